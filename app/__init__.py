@@ -1,0 +1,1 @@
+"""Oddsmith: a table of past cases in, a validated and served classifier out."""
