@@ -1,0 +1,62 @@
+"""What a caller can say about a file, where reading it unaided would go wrong."""
+
+import codecs
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, Field, StringConstraints, field_validator
+
+Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl"]
+ColumnType = Literal["numeric", "categorical", "date", "identifier"]
+DecimalMark = Literal[".", ","]
+
+MISSING_VALUES = ("", "NA", "N/A", "NaN", "null", "?")
+
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+_TypeOverride = Annotated[str, StringConstraints(pattern=rf"^(?s:.+):({'|'.join(get_args(ColumnType))})$")]
+
+
+class ReadOptions(BaseModel, extra="forbid"):
+    format: Format | None = Field(default=None, description="The kind of file. By default, told from its content.")
+    delimiter: str | None = Field(default=None, description="What parts the cells: one character, or `tab`.")
+    decimal: DecimalMark | None = Field(default=None, description="The decimal mark; the other one groups thousands.")
+    encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8` or `cp1252`.")
+    header_row: int | None = Field(
+        default=None,
+        ge=0,
+        le=10_000,
+        description="The line or sheet row with the column names, counted from 1. 0 says that there is none.",
+    )
+    sheet: str | None = Field(default=None, description="A workbook's sheet, by name or by position from 1.")
+    types: list[_TypeOverride] = Field(
+        default=[],
+        description="`column:type`, repeatable. The type is `numeric`, `categorical`, `date` or `identifier`.",
+    )
+    missing_values: list[str] = Field(
+        default=list(MISSING_VALUES),
+        description="The words for a missing value, repeatable. An empty cell is always missing.",
+    )
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter is None:
+            return None
+        delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
+        if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+            raise ValueError("give one ASCII character other than a quote or a line end, or the word tab")
+        return delimiter
+
+    @field_validator("encoding")
+    @classmethod
+    def _text_encoding(cls, encoding: str | None) -> str | None:
+        if encoding is None:
+            return None
+        try:
+            "".encode(encoding)
+        except (LookupError, ValueError):
+            raise ValueError("give a known text encoding, such as utf-8, utf-16 or cp1252") from None
+        return codecs.lookup(encoding).name
+
+    @property
+    def column_types(self) -> dict[str, str]:
+        return {name: kind for name, _, kind in (override.rpartition(":") for override in self.types)}
