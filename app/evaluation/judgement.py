@@ -1,0 +1,97 @@
+"""From predictions and the truth to an assessment: a confusion table, metrics, intervals and warnings."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.errors import Notice, listing, quote
+from app.evaluation.intervals import Intervals, analytic_intervals, percentile_intervals
+from app.evaluation.metrics import ClassMetrics, Figures, Metrics, measure, measure_class
+from app.evaluation.tally import Confusion, Tally
+from app.modelling.cases import Cases
+from app.modelling.model import Model
+
+_ALMOST_NONE = 0.1
+
+
+class Assessment(BaseModel):
+    """How a model did on some rows."""
+
+    rows: int = Field(description="The distinct rows judged.")
+    classes: list[str] = Field(description="The model's classes, in order.")
+    positive_class: str | None = Field(description="Whose sensitivity, precision and curves these are.")
+    threshold: float | None = Field(
+        description="A row is called positive when its probability is above this. Null above two classes, and when "
+        "each refit of an SVM labels by the sign of its own score."
+    )
+    confusion: Confusion = Field(description="`confusion[actual][predicted]`, over every prediction judged.")
+    metrics: Metrics = Field(description="An undefined figure is null, and a warning says why.")
+    intervals: Intervals = Field(description="A 95% interval for each metric, or null where it has none.")
+    averaging: Literal["macro"] | None = Field(description="How `metrics` averages `per_class`, above two classes.")
+    per_class: dict[str, ClassMetrics] | None = Field(description="Above two classes: each one against the rest.")
+    warnings: list[Notice] = Field(description="What to know before trusting these figures.")
+
+
+def assess_training(model: Model, cases: Cases) -> Assessment:
+    tally = Tally.of(model.classes, model.positive, cases.y, model.predict(cases.values))
+    return assess(tally, [tally], model.threshold)
+
+
+def assess(
+    pooled: Tally,
+    rounds: Sequence[Tally],
+    threshold: float | None,
+    warnings: Sequence[Notice] = (),
+    *,
+    bootstrapped: bool = False,
+) -> Assessment:
+    """`rounds` are the repeats, or the bootstrap samples, that `pooled` is made of."""
+    figures = measure(pooled)
+    classes, positive = pooled.classes, pooled.positive
+    per_class = None
+    if positive is None:
+        per_class = {name: ClassMetrics.model_validate(measure_class(pooled, j)) for j, name in enumerate(classes)}
+    return Assessment(
+        rows=pooled.rows,
+        classes=list(classes),
+        positive_class=None if positive is None else classes[positive],
+        threshold=None if positive is None else threshold,
+        confusion=pooled.confusion(),
+        metrics=Metrics.model_validate(figures),
+        intervals=percentile_intervals(pooled, rounds) if bootstrapped else analytic_intervals(pooled, figures, rounds),
+        averaging="macro" if per_class else None,
+        per_class=per_class,
+        warnings=[*warnings, *undefined_metrics(pooled, figures), *_missed_classes(pooled)],
+    )
+
+
+def undefined_metrics(tally: Tally, figures: Figures) -> Iterator[Notice]:
+    undefined = [name for name, value in figures.items() if value is None]
+    if not undefined:
+        return
+    sizes, called = tally.counts.sum(axis=1), tally.counts.sum(axis=0)
+    causes = []
+    if absent := [name for name, size in zip(tally.classes, sizes, strict=True) if not size]:
+        causes.append(f"no row judged belongs to {listing(absent)}")
+    if never_called := [tally.classes[j] for j in tally.probabilities if not called[j]]:
+        causes.append(f"no row was predicted to be {listing(never_called)}")
+    yield Notice(
+        code="undefined_metric", message=f"Undefined, and so null: {', '.join(undefined)}, as {' and '.join(causes)}."
+    )
+
+
+def _missed_classes(tally: Tally) -> Iterator[Notice]:
+    sizes = tally.counts.sum(axis=1)
+    remedy = (
+        "Give it more weight with `priors` or `class_weights`, or rank rows by its probability."
+        if tally.positive is None
+        else "The model may still rank rows well: choose a threshold with GET /v1/evaluations/{id}/threshold."
+    )
+    for name, size, found in zip(tally.classes, sizes, tally.counts.diagonal(), strict=True):
+        if size < sizes.mean() and found < _ALMOST_NONE * size:
+            yield Notice(
+                code="rare_class_missed",
+                message=f"Only {found / size:.1%} of the class {quote(name)} is found; it makes up "
+                f"{size / sizes.sum():.1%} of the rows. {remedy}",
+            )

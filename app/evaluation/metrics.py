@@ -1,0 +1,96 @@
+"""The figures of merit. One that is undefined on the rows judged is None."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from app.evaluation.ranking import Floats, Ranking
+from app.evaluation.tally import Tally
+
+Figures = dict[str, float | None]
+SMALLEST_PROBABILITY = 1e-15
+
+
+class ClassMetrics(BaseModel):
+    """One class against the rest."""
+
+    sensitivity: float | None = Field(description="The share of the class's rows that are found; recall.")
+    specificity: float | None = Field(description="The share of the other rows that are not given the class.")
+    precision: float | None = Field(description="The share of the rows given the class that belong to it.")
+    f1: float | None = Field(description="The harmonic mean of sensitivity and precision.")
+    auc: float | None = Field(description="The area under the ROC curve; for a two-class SVM, that of its score.")
+    gini: float | None = Field(description="2 × AUC − 1.")
+    ks: float | None = Field(description="The largest lead of the true-positive rate over the false-positive rate.")
+    average_precision: float | None = Field(description="The area under the precision–recall steps.")
+
+
+class Metrics(ClassMetrics):
+    """Figures about a class are the positive class's or, above two classes, macro averages over all of them."""
+
+    error: float = Field(description="The share of rows given the wrong class.")
+    accuracy: float = Field(description="1 − error.")
+    balanced_accuracy: float | None = Field(description="The mean, over the classes, of the share of each found.")
+    baseline_error: float = Field(description="The error of always answering the commonest class.")
+    brier: float = Field(description="The mean squared error of the probability; above two classes, summed over them.")
+    log_loss: float = Field(description="The mean of −log(probability of the true class), clipped at 1e-15.")
+
+
+def measure(tally: Tally) -> Figures:
+    """The fields of `Metrics`, as a plain dict: a bootstrap asks once for each sample."""
+    counts = tally.counts.tolist()
+    sizes, hits = [sum(row) for row in counts], [row[j] for j, row in enumerate(counts)]
+    total = sum(sizes)
+    by_class = [measure_class(tally, j) for j in tally.probabilities]
+    return {name: _mean([figures[name] for figures in by_class]) for name in by_class[0]} | {
+        "error": (total - sum(hits)) / total,
+        "accuracy": sum(hits) / total,
+        "balanced_accuracy": _mean([share(hit, size) for hit, size in zip(hits, sizes, strict=True)]),
+        "baseline_error": (total - max(sizes)) / total,
+        "brier": sum(float(squared_errors(ranking).sum()) for ranking in tally.probabilities.values()) / total,
+        "log_loss": float(log_losses(tally).sum()) / total,
+    }
+
+
+def measure_class(tally: Tally, j: int) -> Figures:
+    """The fields of `ClassMetrics`."""
+    true_positives, false_negatives, false_positives, true_negatives = outcomes(tally, j)
+    ranking = tally.ranking(j)
+    auc, ks, average_precision = ranking.areas() if ranking.has_both else (None, None, None)
+    return {
+        "sensitivity": share(true_positives, true_positives + false_negatives),
+        "specificity": share(true_negatives, true_negatives + false_positives),
+        "precision": share(true_positives, true_positives + false_positives),
+        "f1": share(2 * true_positives, 2 * true_positives + false_positives + false_negatives),
+        "auc": auc,
+        "gini": None if auc is None else 2 * auc - 1,
+        "ks": ks,
+        "average_precision": average_precision,
+    }
+
+
+def outcomes(tally: Tally, j: int) -> tuple[int, int, int, int]:
+    """True positives, false negatives, false positives and true negatives, with class j as the positive."""
+    counts = tally.counts.tolist()
+    hits, actual, called = counts[j][j], sum(counts[j]), sum(row[j] for row in counts)
+    return hits, actual - hits, called - hits, sum(map(sum, counts)) - actual - called + hits
+
+
+def squared_errors(probabilities: Ranking) -> Floats:
+    return np.square(np.concatenate([1 - probabilities.positives, probabilities.negatives]))
+
+
+def log_losses(tally: Tally) -> Floats:
+    of_the_truth = [ranking.positives for ranking in tally.probabilities.values()]
+    if tally.positive is not None:
+        of_the_truth.append(1 - tally.probabilities[tally.positive].negatives)
+    return -np.log(np.maximum(np.concatenate(of_the_truth), SMALLEST_PROBABILITY))
+
+
+def share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return sum(defined) / len(defined) if len(defined) == len(values) else None

@@ -1,0 +1,1 @@
+"""Figures, drawn with matplotlib. It is slow to import and large, so only child processes import these modules."""
