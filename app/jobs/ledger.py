@@ -1,0 +1,104 @@
+"""A job's life in the jobs table.
+
+    queued ⇄ running → succeeded | failed
+    queued | running → cancelled
+
+Claiming a job raises its attempt number, and every later write checks that number. So a worker that was
+given up for dead cannot finish a job that another has taken over, and each job ends exactly once.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.errors import OddsmithError, UnavailableError
+from app.storage.tables import Document, JobRow, now
+
+MOST_DEATHS = 2
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+
+@dataclass(frozen=True)
+class Claim:
+    job_id: str
+    attempt: int
+
+    def job(self, session: Session) -> JobRow | None:
+        """The job, for as long as this claim on it holds."""
+        return session.scalar(select(JobRow).filter_by(id=self.job_id, attempt=self.attempt, status=Status.RUNNING))
+
+
+def after(seconds: float) -> datetime:
+    return now() + timedelta(seconds=seconds)
+
+
+def claim(session: Session, job_id: str, lease_seconds: float) -> Claim | None:
+    job = session.scalar(select(JobRow).filter_by(id=job_id, status=Status.QUEUED))
+    if job is None:
+        return None
+    job.status, job.started_at, job.due_at = Status.RUNNING, now(), after(lease_seconds)
+    job.attempt += 1
+    return Claim(job.id, job.attempt)
+
+
+def succeed(job: JobRow, result: Document) -> None:
+    job.result, job.progress = result, 1.0
+    _end(job, Status.SUCCEEDED)
+
+
+def fail(job: JobRow, error: OddsmithError) -> None:
+    faults = [fault.model_dump() for fault in error.faults]
+    job.error = {"kind": type(error).__name__, "code": error.code, "detail": error.detail, "faults": faults}
+    _end(job, Status.FAILED)
+
+
+def cancel(job: JobRow) -> None:
+    _end(job, Status.CANCELLED)
+
+
+def hand_back(job: JobRow) -> None:
+    job.status, job.progress, job.started_at, job.due_at = Status.QUEUED, 0.0, None, now()
+
+
+def record_death(job: JobRow) -> None:
+    job.deaths += 1
+    if job.deaths < MOST_DEATHS:
+        hand_back(job)
+        return
+    detail = (
+        f"The process running this job died {job.deaths} times, perhaps for want of memory. "
+        "Submit it again, with fewer rows or columns if it fails in the same way."
+    )
+    fail(job, UnavailableError("worker_died", detail))
+
+
+def recover(session: Session, resend_seconds: float) -> list[str]:
+    """Takes jobs back from silent workers. Returns the ids that the queue may have lost, to be sent again."""
+    overdue = select(JobRow).where(JobRow.status.in_(UNFINISHED), JobRow.due_at <= now()).order_by(JobRow.position)
+    stranded = []
+    for job in session.scalars(overdue).all():
+        if job.status == Status.RUNNING:
+            record_death(job)
+        if job.status == Status.QUEUED:
+            job.due_at = after(resend_seconds)
+            stranded.append(job.id)
+    return stranded
+
+
+def _end(job: JobRow, status: Status) -> None:
+    job.status, job.finished_at = status, now()
+    if job.started_at:
+        job.seconds = (job.finished_at - job.started_at).total_seconds()
