@@ -1,0 +1,162 @@
+"""Commands that run on the service's own machine, against its store."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from app.services.context import Context
+    from app.settings import Settings
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_store_option = click.option("--store", type=_FOLDER, help="The store folder.  [default: models_store]")
+
+
+@click.command()
+@click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
+@click.option("--port", type=int, help="The port to listen on.  [default: 8000]")
+@_store_option
+@click.option("--workers", type=int, help="API processes.  [default: 1]")
+@click.option("--example", is_flag=True, default=None, help="Load the Default data and train default-risk, if absent.")
+@click.option("--job-worker/--no-job-worker", default=None, help="Run a job worker too.  [default: yes]")
+@click.option("--allow-unauthenticated", is_flag=True, default=None, help="Serve beyond loopback without API keys.")
+def serve(**flags: object) -> None:
+    """Start the API and a job worker.
+
+    Every setting is also an ODDSMITH_* variable.
+    """
+    with _configured(**flags) as settings:
+        from app.serve import serve
+
+        serve(settings)
+
+
+@click.command()
+@_store_option
+def worker(store: Path | None) -> None:
+    """Start one more job worker."""
+    with _configured(store=store) as settings:
+        from app.serve import work
+
+        work(settings)
+
+
+@click.group()
+def keys() -> None:
+    """Create, list and revoke API keys."""
+
+
+@keys.command("create")
+@click.argument("name")
+@click.option("--role", type=click.Choice(["predict", "analyst", "admin"]), required=True, help="What it may do.")
+@_store_option
+def create_key(name: str, role: str, store: Path | None) -> None:
+    """Print a new key, which is shown only this once. From then on, every caller needs a key."""
+    with _opened(store) as context:
+        from app.schemas.access import Role
+        from app.services import keys
+
+        click.echo(keys.create(context, name, Role(role)))
+        _wait_until_in_force()
+
+
+@keys.command("list")
+@_store_option
+def list_keys(store: Path | None) -> None:
+    """List keys' names and roles."""
+    with _opened(store) as context:
+        from app.services import keys
+
+        for key in keys.list_keys(context):
+            state = f"revoked {key.revoked_at:%Y-%m-%d %H:%M}" if key.revoked_at else "valid"
+            click.echo(f"{key.name:<24} {key.role:<8} created {key.created_at:%Y-%m-%d %H:%M}  {state}")
+
+
+@keys.command("revoke")
+@click.argument("name")
+@_store_option
+def revoke_key(name: str, store: Path | None) -> None:
+    """Revoke a key, and the browser sign-ins made with it."""
+    with _opened(store) as context:
+        from app.services import keys
+
+        keys.revoke(context, name)
+        _wait_until_in_force()
+
+
+@click.command()
+@click.argument("destination", type=_FOLDER)
+@_store_option
+def backup(destination: Path, store: Path | None) -> None:
+    """Copy a store, even a live one, to a new folder that `serve --store` can open."""
+    with _configured(store=store) as settings:
+        from app.storage.backup import copy_store
+        from app.storage.store import Store
+
+        copy_store(Store(settings.store, settings.database_url), Store(destination))
+    click.echo(f"Backed up to {destination}")
+
+
+@click.command()
+@click.argument("source", type=_FOLDER)
+@_store_option
+def restore(source: Path, store: Path | None) -> None:
+    """Copy a backup into an empty store, on SQLite or PostgreSQL."""
+    with _configured(store=store) as settings:
+        from app.storage.backup import copy_store
+        from app.storage.store import Store
+
+        copy_store(Store(source), Store(settings.store, settings.database_url))
+    click.echo(f"Restored to {settings.store}")
+
+
+COMMANDS = [serve, worker, keys, backup, restore]
+
+
+@contextmanager
+def _configured(**flags: object) -> Iterator["Settings"]:
+    """Flags go into the environment, where every process that is started from here finds them."""
+    from pydantic import ValidationError
+
+    from app.logs import configure_logs
+    from app.settings import ENVIRONMENT_PREFIX, Settings
+
+    os.environ |= {ENVIRONMENT_PREFIX + name.upper(): str(value) for name, value in flags.items() if value is not None}
+    # Before NumPy loads. Work is spread over the cores by the service itself, and BLAS's threads would fight it.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        causes = (f"{ENVIRONMENT_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+        raise click.ClickException(" ".join(causes)) from None
+    configure_logs(settings.log_level)
+    try:
+        yield settings
+    except OSError as error:
+        raise click.ClickException(str(error)) from None
+    except Exception as error:
+        from app.storage.failures import explain_failure
+
+        raise click.ClickException(explain_failure(error).detail) from None
+
+
+@contextmanager
+def _opened(store: Path | None) -> Iterator["Context"]:
+    with _configured(store=store) as settings:
+        from app.services.context import Context
+
+        context = Context(settings)
+        context.store.prepare()
+        yield context
+
+
+def _wait_until_in_force() -> None:
+    from app.services.caches import FRESH_SECONDS
+
+    time.sleep(FRESH_SECONDS)

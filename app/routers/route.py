@@ -1,0 +1,120 @@
+"""What every route goes through: the caller's role, and the limit on its body.
+
+A route that states no policy is closed to all but analysts, or to all but admins if it deletes.
+"""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+import anyio
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from starlette.types import Message
+
+from app.errors import TooLargeError
+from app.schemas.access import Role
+from app.services import keys
+from app.services.callers import Caller
+from app.services.context import Context
+from app.settings import ENVIRONMENT_PREFIX
+from app.tabular.json_text import load_json
+
+COOKIE = "oddsmith_session"
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+BodyLimit = Literal["max_request_bytes", "max_prediction_bytes", "max_upload_bytes"]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`role` None opens a route to everybody. A `direct` endpoint is called with just the request and the parts
+    of its path, since FastAPI's parameter handling would cost a prediction as much as the model does."""
+
+    role: Role | None = Role.ANALYST
+    body_limit: BodyLimit = "max_request_bytes"
+    direct: bool = False
+
+    def __call__(self, endpoint: Endpoint) -> Endpoint:
+        vars(endpoint)["policy"] = self
+        return endpoint
+
+
+class Route(APIRoute):
+    @property
+    def policy(self) -> Policy:
+        unstated = Policy(Role.ADMIN if "DELETE" in (self.methods or ()) else Role.ANALYST)
+        return getattr(self.endpoint, "policy", unstated)
+
+    def get_route_handler(self) -> Handler:
+        policy = self.policy
+        handle = super().get_route_handler()
+        request_type = Request if self.body_field is None else _JsonRequest
+
+        async def guarded(request: Request) -> Response:
+            scope = request.scope
+            if policy.role:
+                caller = scope["caller"] = await _identify(request)
+                caller.require(policy.role)
+            request = request_type(scope, _limited(request, policy.body_limit))
+            if policy.direct:
+                response: Response = await self.endpoint(request, **scope["path_params"])
+                return response
+            if isinstance(request, _JsonRequest):
+                await request.decode()
+            return await handle(request)
+
+        return guarded
+
+
+def new_router(tag: str, prefix: str = "") -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=Route, generate_unique_id_function=lambda route: route.name)
+
+
+class _JsonRequest(Request):
+    """A body that is read as JSON whatever its Content-Type, since `curl -d` sends a form's."""
+
+    async def decode(self) -> None:
+        others = [header for header in self.scope["headers"] if header[0] != b"content-type"]
+        self.scope["headers"] = [*others, (b"content-type", b"application/json")]
+        self._decoded = load_json(await self.body(), self.scope["context"].settings)
+
+    async def json(self) -> Any:
+        return self._decoded
+
+
+async def _identify(request: Request) -> Caller:
+    context: Context = request.scope["context"]
+    headers: dict[bytes, bytes] = request.scope["header_values"]
+    scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+    if scheme.lower() != "bearer":
+        secret = request.cookies.get(COOKIE, "") if b"cookie" in headers else ""
+    caller = context.callers.get(secret) or await anyio.to_thread.run_sync(keys.identify, context, secret)
+    idempotency_key = headers.get(b"idempotency-key")
+    return replace(caller, idempotency_key=idempotency_key.decode("latin-1")) if idempotency_key else caller
+
+
+def _limited(request: Request, limit: BodyLimit) -> Callable[[], Coroutine[Any, Any, Message]]:
+    """Refuses a body by its stated length at once, and a chunked one as soon as it passes the limit."""
+    most: int = getattr(request.scope["context"].settings, limit)
+    if int(request.scope["header_values"].get(b"content-length", 0)) > most:
+        raise _too_large(limit, most)
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > most:
+            raise _too_large(limit, most)
+        return message
+
+    return receive
+
+
+def _too_large(limit: BodyLimit, most: int) -> TooLargeError:
+    return TooLargeError(
+        "body_too_large",
+        f"The body is over the limit of {most:,} bytes. Send less at once, or raise "
+        f"{ENVIRONMENT_PREFIX}{limit.upper()}.",
+    )

@@ -1,0 +1,46 @@
+"""How the service is doing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+
+from app.errors import UnavailableError
+from app.jobs.ledger import UNFINISHED
+from app.services.context import Context
+from app.storage.store import IDENTITY_FILE
+from app.storage.tables import IdentityRow, JobRow
+
+
+@dataclass(frozen=True)
+class JobTimes:
+    kind: str
+    status: str
+    count: int
+    seconds: float
+    within: Sequence[int]
+
+
+def check_ready(context: Context) -> None:
+    """The queue is left out: predictions do not need it, and jobs wait safely in the database."""
+    if context.stopping:
+        raise UnavailableError("stopping", "The service is shutting down.")
+    with context.store.read() as session:
+        session.execute(select(IdentityRow.id))
+    if not (context.store.folder / IDENTITY_FILE).exists():
+        raise UnavailableError("store_unavailable", "The store folder cannot be reached.")
+
+
+def unfinished_jobs(context: Context) -> dict[str, int]:
+    query = select(JobRow.status, func.count()).where(JobRow.status.in_(UNFINISHED)).group_by(JobRow.status)
+    with context.store.read() as session:
+        return dict.fromkeys(UNFINISHED, 0) | {status: count for status, count in session.execute(query)}  # noqa: C416
+
+
+def job_times(context: Context, bounds: Sequence[float]) -> list[JobTimes]:
+    """`within` counts the jobs that took at most each of `bounds` seconds."""
+    within = [func.count().filter(JobRow.seconds <= bound) for bound in bounds]
+    query = select(JobRow.kind, JobRow.status, func.count(), func.sum(JobRow.seconds), *within)
+    with context.store.read() as session:
+        rows = session.execute(query.where(JobRow.seconds.is_not(None)).group_by(JobRow.kind, JobRow.status))
+        return [JobTimes(kind, status, count, seconds, rest) for kind, status, count, seconds, *rest in rows]

@@ -1,0 +1,58 @@
+"""Answering a CSV or Arrow body in kind. For child processes: it brings polars into memory."""
+
+import io
+from typing import TYPE_CHECKING
+
+from app.limits import Limits
+from app.schemas.predictions import TablePredictionSettings
+from app.services.context import ServedModel
+from app.services.prediction import Answer, check_row_count, columns_outside_range
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from app.tabular.table import Table
+
+
+def answer_csv(served: ServedModel, limits: Limits, body: bytes, settings: TablePredictionSettings) -> Answer:
+    from app.tabular.bodies import read_csv_body
+    from app.tabular.export import spreadsheet_safe
+
+    numeric, categorical = (
+        [feature.name for feature in served.model.features if feature.type == kind]
+        for kind in ("numeric", "categorical")
+    )
+    answers = _predict(served, limits, read_csv_body(body, numeric, categorical, settings, limits), settings.threshold)
+    return Answer(spreadsheet_safe(answers).write_csv().encode(), len(answers))
+
+
+def answer_arrow(served: ServedModel, limits: Limits, body: bytes, settings: TablePredictionSettings) -> Answer:
+    import polars as pl
+
+    from app.tabular.bodies import read_arrow_body
+
+    names = [feature.name for feature in served.model.features]
+    answers = _predict(served, limits, read_arrow_body(body, names, limits), settings.threshold)
+    stream = io.BytesIO()
+    answers.write_ipc_stream(stream, compat_level=pl.CompatLevel.oldest())
+    return Answer(stream.getvalue(), len(answers))
+
+
+def _predict(served: ServedModel, limits: Limits, table: "Table", threshold: float | None) -> "pl.DataFrame":
+    import polars as pl
+
+    check_row_count(len(table), limits)
+    model = served.model
+    values = served.binder.whole_table(table)
+    labels, probabilities, scores = model.predict(values, threshold)
+    columns: dict[str, object] = {"label": pl.Series(model.classes).gather(labels)}
+    if model.positive is not None:
+        columns["probability"] = probabilities[:, model.positive]
+    columns |= {f"probability_{name}": probabilities[:, index] for index, name in enumerate(model.classes)}
+    if scores is not None:
+        columns["score"] = scores
+    outside = columns_outside_range(model, values)
+    columns["outside_range"] = pl.repeat(None, len(table), dtype=pl.String, eager=True).scatter(
+        list(outside), pl.Series(["; ".join(names) for names in outside.values()], dtype=pl.String)
+    )
+    return pl.DataFrame(columns)
