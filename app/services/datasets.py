@@ -122,4 +122,4 @@ def _ingest(source: Path, destination: Path, options: ReadOptions, limits: Limit
 
 def _cells(context: Context, dataset_id: str, positions: slice) -> list[dict[str, Any]]:
     table = open_table(context, dataset_id, offset=positions.start, rows=positions.stop - positions.start)
-    return table.cells(list(table.columns)).to_dicts()
+    return table.records()

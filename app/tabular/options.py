@@ -1,7 +1,7 @@
 """What a caller can say about a file, where reading it unaided would go wrong."""
 
 import codecs
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, cast, get_args
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
@@ -58,5 +58,6 @@ class ReadOptions(BaseModel, extra="forbid"):
         return codecs.lookup(encoding).name
 
     @property
-    def column_types(self) -> dict[str, str]:
-        return {name: kind for name, _, kind in (override.rpartition(":") for override in self.types)}
+    def column_types(self) -> dict[str, ColumnType]:
+        overrides = (override.rpartition(":") for override in self.types)
+        return {name: cast(ColumnType, kind) for name, _, kind in overrides}

@@ -16,7 +16,7 @@ class Column(BaseModel):
     missing: int = Field(default=0, description="How many rows have no value.")
     levels: dict[str, int] | None = Field(
         default=None,
-        description=f"A categorical column's rows by level, in natural order: the {MAX_LISTED_LEVELS} commonest at most.",
+        description=f"A categorical column's rows by level, in natural order; at most {MAX_LISTED_LEVELS} levels.",
     )
     distinct: int | None = Field(
         default=None,

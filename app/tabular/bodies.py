@@ -1,0 +1,86 @@
+"""Rows sent to be scored, as CSV or Arrow. The model knows the columns' types, so nothing is inferred."""
+
+import io
+from collections.abc import Collection, Iterator
+
+import polars as pl
+
+from app.errors import TooLargeError, UnreadableError, quote
+from app.limits import Limits
+from app.tabular.arrow_size import measure_stream
+from app.tabular.columns import without_missing
+from app.tabular.delimited import Batch, DelimitedFile
+from app.tabular.numerals import Numerals, settle_marks
+from app.tabular.options import ReadOptions
+from app.tabular.profile import Column
+from app.tabular.raw import Cells, check_width, missing_spellings, only
+from app.tabular.table import Table
+from app.tabular.text import TextFile
+from app.tabular.tidy import clean_name, refuse_repeats
+
+
+def read_csv_body(
+    data: bytes, numeric: Collection[str], categorical: Collection[str], options: ReadOptions, limits: Limits
+) -> Table:
+    """A row of empty cells is kept, so that the answers line up with the rows sent."""
+    wanted = {*numeric, *categorical}
+    file = DelimitedFile(TextFile(io.BytesIO(data), options.encoding), options, limits, wanted)
+    raw = file.table(_within_limit(file.batches(), limits))
+    names = [clean_name(name) for name in raw.names]
+    refuse_repeats([name for name in names if name in wanted])
+    missing = missing_spellings(options.missing_values)
+    found = {
+        name: without_missing(cells, missing)[0]
+        for name, cells in zip(names, raw.columns, strict=True)
+        if name in wanted
+    }
+
+    numerals = {name: Numerals.of(cells) for name, cells in found.items() if name in numeric}
+    marks, _ = settle_marks(numerals, options.decimal, file.delimiter)
+    columns = [(Column(name=name, type="categorical"), cells) for name, cells in found.items() if name not in numeric]
+    for name, column in numerals.items():
+        numbers, text = column.numbers(marks[name]), column.cells.text
+        strays = None if text is None else only(text, numbers.is_null())
+        columns.append((Column(name=name, type="numeric"), Cells.of(len(numbers), numbers, strays)))
+    return Table.of(columns, raw.columns[0].rows, raw.lines)
+
+
+def read_arrow_body(data: bytes, names: Collection[str], limits: Limits) -> Table:
+    try:
+        size = measure_stream(data)
+        _check_rows(size.rows, limits)
+        check_width(size.columns, limits)
+        if size.unpacked_bytes > limits.max_prediction_bytes:
+            raise TooLargeError(
+                "unpacks_too_large",
+                f"Unpacked, the body is over the limit of {limits.max_prediction_bytes} bytes (max_prediction_bytes). "
+                "Send fewer rows, or only the model's columns.",
+            )
+        frame = pl.read_ipc_stream(data)
+        found = {series.name: Cells.from_series(series.name, series) for series in frame if series.name in names}
+    except (ValueError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise UnreadableError(
+            "invalid_arrow", f"The body cannot be read as Arrow: {quote(str(error), 120)}. Send one whole IPC stream."
+        ) from None
+    columns = [
+        (Column(name=name, type="categorical" if cells.numbers is None else "numeric"), cells)
+        for name, cells in found.items()
+    ]
+    return Table.of(columns, frame.height, None)
+
+
+def _within_limit(batches: Iterator[Batch], limits: Limits) -> Iterator[Batch]:
+    rows = 0
+    for batch in batches:
+        rows += len(batch.lines)
+        _check_rows(rows, limits)
+        yield batch
+
+
+def _check_rows(rows: int, limits: Limits) -> None:
+    if rows > limits.max_prediction_rows:
+        raise TooLargeError(
+            "too_many_rows",
+            f"A prediction request may have {limits.max_prediction_rows} rows (max_prediction_rows). "
+            "Send fewer at a time, or upload them as a dataset and start a scoring job.",
+        )
