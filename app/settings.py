@@ -5,16 +5,14 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings
 
 from app.limits import MIB, Limits
 
 ENVIRONMENT_PREFIX = "ODDSMITH_"
 
 
-class Settings(BaseSettings, Limits, frozen=True):
-    model_config = SettingsConfigDict(env_prefix=ENVIRONMENT_PREFIX, env_ignore_empty=True)
-
+class Settings(BaseSettings, Limits, frozen=True, env_prefix=ENVIRONMENT_PREFIX, env_ignore_empty=True):
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: int = Field(default=8000, ge=1, le=65535, description="The port to listen on.")
     store: Path = Field(default=Path("models_store"), description="The folder of databases, datasets and models.")

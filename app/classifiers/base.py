@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from app.arrays import Floats, Ints
 from app.errors import InvalidError, Notice, quote
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 Summary = dict[str, Any]
 Refitter = Callable[[Floats], Floats | None]
 
@@ -48,9 +47,10 @@ class Scores(NamedTuple):
 
 
 class SupportVectors(NamedTuple):
-    """`positions` (m,) in the design, rising, and `alphas` (m,): above two classes, the largest in any machine."""
+    """Each (m,): `positions` in the design, rising; `classes`; and `alphas`, the largest in any of the machines."""
 
     positions: Ints
+    classes: Ints
     alphas: Floats
 
 
@@ -131,6 +131,7 @@ class Classifier(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fals
     """The settings of one type of classifier."""
 
     guide: ClassVar[Guide]
+    has_closed_leave_one_out: ClassVar[bool] = False
     type: str
 
     @property

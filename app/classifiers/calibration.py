@@ -1,9 +1,8 @@
 """From an SVM's scores to probabilities: Platt's sigmoid, and coupling the answers of pairwise machines."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.classifiers.base import Floats
+from app.arrays import Floats, Mask
 from app.classifiers.likelihood import Basis, Likelihood
 from app.classifiers.newton import newton
 from app.classifiers.numerics import Scaling
@@ -12,7 +11,7 @@ MIN_SLOPE = 1e-3
 MIN_PAIR_PROBABILITY = 1e-7
 
 
-def fit_sigmoid(scores: Floats, is_positive: NDArray[np.bool_]) -> tuple[float, float]:
+def fit_sigmoid(scores: Floats, is_positive: Mask) -> tuple[float, float]:
     """The slope, always above zero, and offset of the positive class's log-odds in the score.
 
     Platt's softened targets keep the slope finite when the scores separate the classes.
@@ -32,7 +31,7 @@ def fit_sigmoid(scores: Floats, is_positive: NDArray[np.bool_]) -> tuple[float, 
     return float(slope), float(base_rate - slope * mean)
 
 
-def carries_signal(scores: Floats, is_positive: NDArray[np.bool_]) -> bool:
+def carries_signal(scores: Floats, is_positive: Mask) -> bool:
     """Whether held-out scores rank the classes better than chance, by the Mann–Whitney test.
 
     A few rows can never reach significance, so a high AUC also counts.

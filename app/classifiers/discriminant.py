@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from app.classifiers.base import Design, Floats
+from app.arrays import Floats
+from app.classifiers.base import Design
 from app.classifiers.normals import mean_and_scatter, triangular_root
 from app.classifiers.numerics import Scaling
 from app.classifiers.parameters import BayesClassifier, Number
@@ -28,6 +29,7 @@ class Moments(NamedTuple):
 
 
 class Discriminant(BayesClassifier, frozen=True):
+    has_closed_leave_one_out = True
     shrinkage: Number = Field(
         default=0,
         ge=0,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.classifiers.base import Floats
+from app.arrays import Floats
 from app.classifiers.numerics import FAR, pull_in
 
 # The matrix product's error in an exponent is about 1e-16 of the largest squared length.
@@ -17,7 +17,7 @@ class Distances:
         scaled = vectors * np.sqrt(gamma)
         squares = np.einsum("mp,mp->m", scaled, scaled)
         self._quick = bool(squares.max() < MAX_QUICK_SQUARE)
-        self._factors = np.ascontiguousarray(
+        self._factors: Floats = np.ascontiguousarray(
             np.vstack([2 * gamma * vectors.T, -squares, np.full(len(vectors), -gamma)])
         )
 

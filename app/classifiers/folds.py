@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.classifiers.base import Ints
+from app.arrays import Ints
 
 
 def assign_folds(y: Ints, folds: int, seed: int | np.random.Generator, groups: Ints | None = None) -> Ints:

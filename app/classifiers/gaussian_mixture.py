@@ -9,7 +9,8 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from app.classifiers.base import Design, Fit, Fitted, Floats, Guide, Ints, Scores, Summary
+from app.arrays import Floats, Ints
+from app.classifiers.base import Design, Fit, Fitted, Guide, Scores, Summary
 from app.classifiers.normals import Normals, refuse_wide_covariances
 from app.classifiers.numerics import Scaling, in_blocks, middle
 from app.classifiers.parameters import BayesClassifier, Count, Positive
@@ -38,7 +39,8 @@ class FittedMixture(Fitted):
 
     @cached_property
     def _starts(self) -> Ints:
-        return self.sizes.cumsum() - self.sizes
+        starts: Ints = self.sizes.cumsum() - self.sizes
+        return starts
 
     @cached_property
     def _log_weights(self) -> Floats:
@@ -49,8 +51,9 @@ class FittedMixture(Fitted):
 
     def _probabilities(self, x: Floats) -> Floats:
         logs = self.normals.log_densities(x) + self._log_weights
-        joint: Floats = np.add.reduceat(np.exp(logs - logs.max(axis=0)), self._starts)
-        return (joint / joint.sum(axis=0)).T
+        joint = np.add.reduceat(np.exp(logs - logs.max(axis=0)), self._starts)
+        shares: Floats = (joint / joint.sum(axis=0)).T
+        return shares
 
     @property
     def cost_per_row(self) -> int:

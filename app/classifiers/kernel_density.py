@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from app.classifiers.base import Design, Fit, Fitted, Floats, Guide, Ints, Scores, Summary, overflow
+from app.arrays import Floats, Ints
+from app.classifiers.base import Design, Fit, Fitted, Guide, Scores, Summary, overflow
 from app.classifiers.distances import Distances
 from app.classifiers.numerics import FAR, in_blocks, middle, pull_in, softmax
 from app.classifiers.parameters import BayesClassifier, Positive
@@ -44,7 +45,8 @@ class FittedKernelDensity(Fitted):
 
     @cached_property
     def _log_weights(self) -> Floats:
-        return np.log(self.priors / self.counts) - len(self.centre) * np.log(self.bandwidths)
+        weights: Floats = np.log(self.priors / self.counts) - len(self.centre) * np.log(self.bandwidths)
+        return weights
 
     def score(self, x: Floats) -> Scores:
         return Scores(in_blocks(self._probabilities, x, len(self.points)))
@@ -79,7 +81,7 @@ class KernelDensity(BayesClassifier, frozen=True):
         title="Kernel density classifier",
         choose_when="There are few columns and the classes have shapes that no normal fits. A smooth cousin of knn "
         "that takes priors.",
-        cost="Nothing to fit, but each prediction visits every training row, so judging the model is quadratic in rows.",
+        cost="Nothing to fit, but each prediction visits every training row, so judging it is quadratic in rows.",
         carries_training_rows=True,
         max_rows=150_000,
     )
@@ -92,7 +94,7 @@ class KernelDensity(BayesClassifier, frozen=True):
 
     def _fit(self, design: Design) -> Fit:
         centre = middle(design.x)
-        scott = design.counts ** (-1 / (len(centre) + 4))
+        scott = design.counts.astype(np.float64) ** (-1 / (len(centre) + 4))
         fitted = FittedKernelDensity(
             centre=centre,
             points=design.x[np.argsort(design.y, kind="stable")] - centre,

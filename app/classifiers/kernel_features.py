@@ -6,7 +6,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from app.classifiers.base import Design, Fitted, Floats, Ints, Scores, Summary
+from app.arrays import Floats, Ints
+from app.classifiers.base import Design, Fitted, Scores, Summary
 from app.classifiers.kernels import Kernel, KernelClassifier
 from app.classifiers.numerics import block_rows, slices, softmax
 from app.classifiers.reporting import INTERCEPT, named, own_coefficients

@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.classifiers.base import Classifier, Floats, Plain, Summary
+from app.arrays import Floats
+from app.classifiers.base import Classifier, Plain, Summary
 from app.classifiers.distances import Distances
 from app.classifiers.numerics import FAR, in_blocks, middle, pull_in
 from app.classifiers.parameters import Count, Positive

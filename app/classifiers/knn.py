@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from app.classifiers.base import Classifier, Design, Fit, Fitted, Floats, Guide, Ints, Scores, Summary, overflow
+from app.arrays import Floats, Ints
+from app.classifiers.base import Classifier, Design, Fit, Fitted, Guide, Scores, Summary, overflow
 from app.classifiers.numerics import FAR, block_rows, in_blocks, middle, pull_in, slices
 from app.classifiers.parameters import Count
 from app.errors import InvalidError
@@ -107,7 +108,7 @@ class Knn(Classifier, frozen=True):
     guide = Guide(
         title="K nearest neighbours",
         choose_when="The boundary is irregular, there are many rows and few columns, and coarse probabilities will do.",
-        cost="Nothing to fit, but each prediction visits every training row, so judging the model is quadratic in rows.",
+        cost="Nothing to fit, but each prediction visits every training row, so judging it is quadratic in rows.",
         carries_training_rows=True,
         max_rows=250_000,
     )

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from app.classifiers.base import Design, Fit, Floats, Guide, Summary
+from app.arrays import Floats
+from app.classifiers.base import Design, Fit, Guide, Summary
 from app.classifiers.discriminant import MIN_REMAINDER, Discriminant, class_moments
 from app.classifiers.linear import LinearFitted
 from app.classifiers.normals import first_dependent

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from app.classifiers.base import Floats, Ints
+from app.arrays import Floats, Ints
 from app.classifiers.normals import first_dependent, mean_and_scatter
 from app.classifiers.numerics import BLOCK_CELLS, BLOCKS_PER_TASK, Scaling, slices, thinned
 from app.parallel import parallel_map
@@ -163,7 +163,7 @@ class Likelihood:
         others = (1 - np.eye(self.classes)) @ p  # 1 − p, without cancellation
         residuals = p.copy()
         residuals[own] = -others[own]
-        loss, gradient = -logs[own] @ copies, (residuals[:-1] * copies) @ z.T
+        loss, gradient = -float(logs[own] @ copies), (residuals[:-1] * copies) @ z.T
         variances = (p * others * copies)[:-1]
         if self.matrix_free:
             return Derivatives(loss, gradient, (variances @ np.square(z).T).ravel())
@@ -204,7 +204,7 @@ class Likelihood:
 
 def log_probabilities(coefficients: Floats, z: Floats) -> Floats:
     """(J, n), from columns z (q, n)."""
-    logs = np.vstack([coefficients @ z, np.zeros(z.shape[1])])
+    logs: Floats = np.vstack([coefficients @ z, np.zeros(z.shape[1])])
     logs -= logs.max(axis=0)
     logs -= np.log(np.exp(logs).sum(axis=0))
     return logs

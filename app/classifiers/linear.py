@@ -5,7 +5,8 @@ from typing import Annotated
 
 import numpy as np
 
-from app.classifiers.base import Fitted, Floats, Scores
+from app.arrays import Floats
+from app.classifiers.base import Fitted, Scores
 from app.classifiers.numerics import Scaling, in_blocks, softmax
 
 

@@ -8,10 +8,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from app.classifiers.base import Classifier, Design, Fit, Floats, Guide, Refitter, Summary
+from app.arrays import Floats
+from app.classifiers.base import Classifier, Design, Fit, Guide, Refitter, Summary
 from app.classifiers.likelihood import Basis, Likelihood
 from app.classifiers.linear import LinearFitted
 from app.classifiers.newton import NOT_CONVERGED, Solution, balance, maximise, newton
+from app.classifiers.normals import triangular_root
 from app.classifiers.numerics import norms, slices, softmax
 from app.classifiers.parameters import Number
 from app.classifiers.reporting import INTERCEPT, finite, own_coefficients
@@ -107,8 +109,8 @@ class Logistic(Classifier, frozen=True):
         if self.ridge == 0 and len(class_counts) > 2 and coefficients > MAX_COEFFICIENTS:
             raise InvalidError(
                 "too_many_terms",
-                f"{len(class_counts)} classes and {columns:,} columns make {coefficients:,} coefficients, and a fit with "
-                f"standard errors takes at most {MAX_COEFFICIENTS:,}. Set ridge above 0, or use fewer features.",
+                f"{len(class_counts)} classes and {columns:,} columns make {coefficients:,} coefficients, and a fit "
+                f"with standard errors takes at most {MAX_COEFFICIENTS:,}. Set ridge above 0, or use fewer features.",
             )
 
     def _likelihood(self, design: Design) -> Likelihood:
@@ -164,7 +166,7 @@ def _error_roots(solution: Solution, basis: Basis) -> Floats:
     values, vectors = np.linalg.eigh(balanced)
     root = vectors / np.sqrt(np.maximum(values, 1e-16)) / scale[:, None]
     blocks = slices(len(root), solution.coefficients.shape[1])
-    return np.array([basis.unrotate(np.linalg.qr(root[block].T, mode="r").T) for block in blocks])
+    return np.array([basis.unrotate(triangular_root(root[block].T).T) for block in blocks])
 
 
 def _identified(hessian: Floats) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.classifiers.base import Design, Floats, Ints, overflow
+from app.arrays import Floats, Ints, Mask
+from app.classifiers.base import Design, overflow
 from app.classifiers.calibration import carries_signal, fit_sigmoid
 from app.classifiers.folds import assign_folds
 from app.classifiers.kernels import Kernel
@@ -25,9 +25,9 @@ class Contest(NamedTuple):
     """What one machine must tell apart: some `rows` of the design, and which of them are on its positive side."""
 
     rows: Ints
-    is_positive: NDArray[np.bool_]
+    is_positive: Mask
 
-    def where(self, kept: NDArray[np.bool_]) -> "Contest":
+    def where(self, kept: Mask) -> "Contest":
         return Contest(self.rows[kept], self.is_positive[kept])
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.classifiers.base import Floats
+from app.arrays import Floats
 from app.classifiers.likelihood import Derivatives, Likelihood
 from app.classifiers.separation import separating_direction
 from app.errors import Notice

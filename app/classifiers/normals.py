@@ -10,7 +10,8 @@ from typing import Annotated
 
 import numpy as np
 
-from app.classifiers.base import Floats, Ints, Plain
+from app.arrays import Floats, Ints
+from app.classifiers.base import Plain
 from app.classifiers.numerics import Scaling, block_rows, slices
 from app.errors import InvalidError
 

@@ -6,7 +6,8 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from app.classifiers.base import Floats, Plain, overflow
+from app.arrays import Floats
+from app.classifiers.base import Plain, overflow
 from app.parallel import parallel_map
 
 BLOCK_CELLS = 2**17  # 1 MiB, so that a block stays in the processor's cache from one operation to the next
@@ -55,7 +56,8 @@ def softmax(logs: Floats) -> Floats:
 
 
 def sigmoid(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    probabilities: Floats = 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    return probabilities
 
 
 def norms(matrix: Floats) -> Floats:
@@ -72,7 +74,8 @@ def thinned(x: Floats, most: int = 1000) -> Floats:
 def middle(x: Floats) -> Floats:
     """A central value of each column, and one that occurs in it, so that dummies and whole numbers centre exactly."""
     sample = thinned(x)
-    return np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].copy()
+    central: Floats = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].copy()
+    return central
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, Strict, field_validator
 
-from app.classifiers.base import Classifier, Design, Floats
+from app.arrays import Floats
+from app.classifiers.base import Classifier, Design
 from app.errors import InvalidError, listing
 
 PRIOR_SUM_TOLERANCE = 1e-6

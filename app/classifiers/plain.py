@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import numpy as np
 from numpy.typing import NDArray
 
-from app.classifiers.base import Fitted, Floats, Plain
+from app.arrays import Floats
+from app.classifiers.base import Fitted, Plain
 from app.classifiers.catalogue import FITTED_FORMS
 from app.errors import InvalidError, listing
 

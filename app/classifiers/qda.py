@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from app.classifiers.base import Design, Fit, Fitted, Floats, Guide, Scores, Summary
+from app.arrays import Floats
+from app.classifiers.base import Design, Fit, Fitted, Guide, Scores, Summary
 from app.classifiers.discriminant import MIN_REMAINDER, Discriminant, class_moments
 from app.classifiers.normals import Normals, first_dependent, refuse_wide_covariances
 from app.classifiers.numerics import in_blocks, softmax

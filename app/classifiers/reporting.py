@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from app.classifiers.base import Floats, Summary
+from app.arrays import Floats
+from app.classifiers.base import Summary
 
 INTERCEPT = "(intercept)"
 MAX_MATRIX_TERMS = 50

@@ -6,7 +6,8 @@ probabilities of 0 and 1, prove nothing: a merely strong predictor gives those t
 
 import numpy as np
 
-from app.classifiers.base import Design, Floats
+from app.arrays import Floats
+from app.classifiers.base import Design
 from app.classifiers.likelihood import Likelihood
 from app.errors import Notice, listing
 
@@ -46,10 +47,10 @@ def separation_notice(design: Design, likelihood: Likelihood, direction: Floats)
     kind, extent = ("Complete", "every row") if complete else ("Quasi-complete", "some rows")
     return Notice(
         code="separation",
-        message=f"{kind} separation: {listing((design.terms[k] for k in terms), 20)} can tell the classes apart without "
-        f"error for {extent}. The likelihood has no maximum, so those coefficients, with their standard errors and "
-        "p-values, mean nothing. Set ridge above 0 (try 1), merge rare levels, or check for a column that leaks the "
-        "target.",
+        message=f"{kind} separation: {listing((design.terms[k] for k in terms), 20)} can tell the classes apart "
+        f"without error for {extent}. The likelihood has no maximum, so those coefficients, with their standard "
+        "errors and p-values, mean nothing. Set ridge above 0 (try 1), merge rare levels, or check for a column that "
+        "leaks the target.",
     )
 
 

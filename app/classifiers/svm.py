@@ -9,7 +9,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.classifiers.base import Design, Fit, Fitted, Floats, Guide, Ints
+from app.arrays import Floats, Ints
+from app.classifiers.base import Design, Fit, Fitted, Guide
 from app.classifiers.kernels import Kernel, KernelClassifier
 from app.classifiers.machines import Contest, Machine, Trainer
 from app.classifiers.numerics import slices

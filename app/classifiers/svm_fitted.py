@@ -8,7 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
-from app.classifiers.base import Fitted, Floats, Ints, Scores, Summary, SupportVectors
+from app.arrays import Floats, Ints
+from app.classifiers.base import Fitted, Scores, Summary, SupportVectors
 from app.classifiers.calibration import couple
 from app.classifiers.kernels import Kernel
 from app.classifiers.numerics import in_blocks, sigmoid, softmax
@@ -30,7 +31,9 @@ class SvmFitted(Fitted):
 
     def _support(self, alphas: Floats) -> SupportVectors:
         order = np.argsort(self.positions)
-        return SupportVectors(self.positions[order], alphas[order])
+        return SupportVectors(
+            self.positions[order], np.arange(len(self.counts)).repeat(self.counts)[order], alphas[order]
+        )
 
     def _overview(self, classes: Sequence[str]) -> Summary:
         return self.kernel.summary() | {

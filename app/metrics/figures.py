@@ -1,12 +1,14 @@
 """The figures of merit. One that is undefined on the rows judged is None."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from app.evaluation.ranking import Floats, Ranking
-from app.evaluation.tally import Tally
+from app.arrays import Floats
+from app.metrics.ranking import Ranking
+from app.metrics.tally import Tally
 
 Figures = dict[str, float | None]
 SMALLEST_PROBABILITY = 1e-15
@@ -84,7 +86,15 @@ def log_losses(tally: Tally) -> Floats:
     of_the_truth = [ranking.positives for ranking in tally.probabilities.values()]
     if tally.positive is not None:
         of_the_truth.append(1 - tally.probabilities[tally.positive].negatives)
-    return -np.log(np.maximum(np.concatenate(of_the_truth), SMALLEST_PROBABILITY))
+    losses: Floats = -np.log(np.maximum(np.concatenate(of_the_truth), SMALLEST_PROBABILITY))
+    return losses
+
+
+def loss(metric: str, value: float | None) -> float:
+    """A figure turned so that less is better. An undefined one is the worst."""
+    if value is None:
+        return math.inf
+    return value if metric in ("error", "brier", "log_loss") else -value
 
 
 def share(part: float, whole: float) -> float | None:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
-Counts = NDArray[np.intp]
+from app.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Ranking:
     negatives: Floats
 
     @classmethod
-    def of(cls, values: Floats, is_positive: NDArray[np.bool_]) -> Self:
+    def of(cls, values: Floats, is_positive: Mask) -> Self:
         return cls(np.sort(values[is_positive]), np.sort(values[~is_positive]))
 
     @classmethod
@@ -44,7 +43,7 @@ class Ranking:
         """(n,) every row's value, rising."""
         return np.sort(np.concatenate([self.positives, self.negatives]))
 
-    def above(self, thresholds: ArrayLike) -> tuple[Counts, Counts]:
+    def above(self, thresholds: ArrayLike) -> tuple[Ints, Ints]:
         """The true and the false positives of the rule `value > threshold`, for each threshold."""
         cuts = np.asarray(thresholds, dtype=np.float64)
         return (

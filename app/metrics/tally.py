@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from app.evaluation.ranking import Counts, Ranking
-from app.modelling.model import Predictions
+from app.arrays import Ints
+from app.metrics.predictions import Predictions
+from app.metrics.ranking import Ranking
 
 Confusion = dict[str, dict[str, int]]
 _SCORES = "scores"
@@ -24,14 +25,14 @@ class Tally:
     classes: tuple[str, ...]
     positive: int | None
     rows: int
-    counts: Counts
+    counts: Ints
     probabilities: dict[int, Ranking]
     scores: Ranking | None
 
     @classmethod
-    def of(cls, classes: tuple[str, ...], positive: int | None, y: Counts, predictions: Predictions) -> Self:
+    def of(cls, classes: tuple[str, ...], positive: int | None, y: Ints, predictions: Predictions) -> Self:
         size = len(classes)
-        counts = np.bincount(y.astype(np.intp) * size + predictions.labels, minlength=size * size).reshape(size, size)
+        counts = np.bincount(y.astype(np.int64) * size + predictions.labels, minlength=size * size).reshape(size, size)
         ranked = range(size) if positive is None else [positive]
         probabilities = {j: Ranking.of(predictions.probabilities[:, j], y == j) for j in ranked}
         scores = None if predictions.scores is None else Ranking.of(predictions.scores, y == positive)

@@ -1,0 +1,31 @@
+"""Spreading array work over the cores. Threads suffice: NumPy and libsvm release the GIL."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[float], None]
+
+_THREAD_NAME = "parallel"
+
+
+def no_progress(_share: float) -> None:
+    """For callers that nobody is watching."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, in order. Only the outermost call starts threads, so a grid inside a fold does not multiply them."""
+    work = list(items)
+    if len(work) < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
+        yield from map(function, work)
+        return
+    with ThreadPoolExecutor(cores(), thread_name_prefix=_THREAD_NAME) as pool:
+        yield from pool.map(function, work)
