@@ -5,7 +5,7 @@ from statistics import fmean
 
 from pydantic import BaseModel, Field
 
-from app.evaluation.ranking import Counts
+from app.arrays import Ints
 
 _IN_BAG = 0.632
 
@@ -22,7 +22,7 @@ class BootstrapErrors(BaseModel):
     point_632_plus: float = Field(description="As `point_632`, nearer to `out_of_bag` the more the model overfits.")
 
 
-def bootstrap_errors(training_counts: Counts, out_of_bag: float, optimisms: Sequence[float]) -> BootstrapErrors:
+def bootstrap_errors(training_counts: Ints, out_of_bag: float, optimisms: Sequence[float]) -> BootstrapErrors:
     """`training_counts` is the (J, J) confusion table of the model on its own rows."""
     rows = int(training_counts.sum())
     apparent = (rows - int(training_counts.trace())) / rows

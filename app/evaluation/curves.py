@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from app.arrays import Floats, Ints
 from app.errors import InvalidError, listing, quote
 from app.evaluation.intervals import Interval, wilson
-from app.evaluation.metrics import share
-from app.evaluation.ranking import Counts, Floats, Ranking
-from app.evaluation.tally import Tally
+from app.metrics.figures import share
+from app.metrics.ranking import Ranking
+from app.metrics.tally import Tally
 
 MOST_POINTS = 500
 _CALIBRATION_BINS = 10
@@ -72,7 +74,13 @@ class ThresholdPoint(BaseModel):
 Point = RocPoint | PrecisionRecallPoint | LiftPoint | CalibrationPoint | ThresholdPoint
 
 
-def class_to_draw(tally: Tally, name: str | None) -> int:
+class RocLine(NamedTuple):
+    label: str
+    auc: float
+    points: list[RocPoint]
+
+
+def class_in_question(tally: Tally, name: str | None) -> int:
     """The class that a curve is about: the one named, else the positive one."""
     offered = {tally.classes[j]: j for j in tally.probabilities}
     j = tally.positive if name is None else offered.get(name)
@@ -80,17 +88,13 @@ def class_to_draw(tally: Tally, name: str | None) -> int:
         raise InvalidError(
             "class_needed", f"A curve sets one class against the rest. Set `class` to one of: {listing(offered)}."
         )
-    require_both_sides(tally, j)
-    return j
-
-
-def require_both_sides(tally: Tally, j: int) -> None:
     if not tally.probabilities[j].has_both:
         raise InvalidError(
             "one_class",
             f"This needs rows both in and out of the class {quote(tally.classes[j])}, and the rows judged are all "
             "on one side. Evaluate on a dataset that has both.",
         )
+    return j
 
 
 def cuts(probabilities: Ranking) -> Floats:
@@ -117,6 +121,10 @@ def roc(tally: Tally, j: int) -> list[RocPoint]:
         )
         for threshold, bound, true, false in zip(thresholds, bounds, true_positives, false_positives, strict=True)
     ]
+
+
+def roc_line(label: str, tally: Tally, j: int) -> RocLine:
+    return RocLine(label, tally.ranking(j).areas()[0], roc(tally, j))
 
 
 def precision_recall(tally: Tally, j: int) -> list[PrecisionRecallPoint]:
@@ -195,20 +203,20 @@ CURVES: dict[CurveName, Callable[[Tally, int], Sequence[Point]]] = {
 }
 
 
-def _path(ranking: Ranking) -> tuple[Floats, Counts, Counts]:
+def _path(ranking: Ranking) -> tuple[Floats, Ints, Ints]:
     """Falling bounds, from calling no row to calling all, and the true and false positives above each."""
     levels = np.unique(np.concatenate([ranking.positives, ranking.negatives]))
     bounds = np.append(levels[::-1], np.nextafter(levels[0], -np.inf))
     return bounds, *ranking.above(bounds)
 
 
-def _thinned_path(ranking: Ranking) -> tuple[Floats, Counts, Counts]:
+def _thinned_path(ranking: Ranking) -> tuple[Floats, Ints, Ints]:
     bounds, true_positives, false_positives = _path(ranking)
     kept = _spread(ranking, true_positives, false_positives, MOST_POINTS)
     return bounds[kept], true_positives[kept], false_positives[kept]
 
 
-def _spread(ranking: Ranking, true_positives: Counts, false_positives: Counts, most: int) -> Counts:
+def _spread(ranking: Ranking, true_positives: Ints, false_positives: Ints, most: int) -> Ints:
     """Positions evenly spaced along the ROC curve, and on both sides of any long step, with both ends."""
     if len(true_positives) <= most:
         return np.arange(len(true_positives))
@@ -217,7 +225,7 @@ def _spread(ranking: Ranking, true_positives: Counts, false_positives: Counts, m
     return np.union1d(after, np.maximum(after - 1, 0))
 
 
-def _thresholds_calling(probabilities: Ranking, called: Counts) -> list[float | None]:
+def _thresholds_calling(probabilities: Ranking, called: Ints) -> list[float | None]:
     """The thresholds that call these numbers of rows, or as near below as ties allow."""
     thresholds = cuts(probabilities)
     reach = np.add(*probabilities.above(thresholds))

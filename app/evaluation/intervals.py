@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from app.evaluation.metrics import Figures, log_losses, measure, outcomes, squared_errors
-from app.evaluation.ranking import Floats
-from app.evaluation.tally import Tally
+from app.arrays import Floats
+from app.metrics.figures import Figures, log_losses, measure, outcomes, squared_errors
+from app.metrics.tally import Tally
 
 Interval = tuple[float, float]
 Intervals = dict[str, Interval | None]
@@ -34,7 +34,7 @@ def percentiles(values: Sequence[float] | Floats) -> Interval:
 
 def analytic_intervals(pooled: Tally, figures: Figures, repeats: Sequence[Tally]) -> Intervals:
     """For rounds that each judge the same rows once."""
-    found: Intervals = dict.fromkeys(figures) | _share_intervals(pooled)
+    found: Intervals = {**dict.fromkeys(figures), **_share_intervals(pooled)}
     found["log_loss"] = _mean_interval(log_losses(pooled), pooled.rows, math.inf)
     if pooled.positive is None:
         return found

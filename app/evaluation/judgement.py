@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 
 from app.errors import Notice, listing, quote
 from app.evaluation.intervals import Intervals, analytic_intervals, percentile_intervals
-from app.evaluation.metrics import ClassMetrics, Figures, Metrics, measure, measure_class
-from app.evaluation.tally import Confusion, Tally
+from app.metrics.figures import ClassMetrics, Figures, Metrics, measure, measure_class
+from app.metrics.predictions import Predictions
+from app.metrics.tally import Confusion, Tally
 from app.modelling.cases import Cases
 from app.modelling.model import Model
 
@@ -33,8 +34,8 @@ class Assessment(BaseModel):
     warnings: list[Notice] = Field(description="What to know before trusting these figures.")
 
 
-def assess_training(model: Model, cases: Cases) -> Assessment:
-    tally = Tally.of(model.classes, model.positive, cases.y, model.predict(cases.values))
+def assess_training(model: Model, cases: Cases, predictions: Predictions) -> Assessment:
+    tally = Tally.of(model.classes, model.positive, cases.y, predictions)
     return assess(tally, [tally], model.threshold)
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, StrictInt, model_validator
 
+Seed = Annotated[StrictInt, Field(ge=0, lt=2**32)]
 _DEFAULT_FOLDS = 10
 
 
@@ -12,6 +13,10 @@ class _Method(BaseModel, extra="forbid", allow_inf_nan=False):
     def column(self) -> str | None:
         """The column of the dataset that it needs beside the model's own."""
         return None
+
+
+class Random(_Method):
+    seed: Seed = Field(default=0, description="The same seed draws the same rows.")
 
 
 class OnTraining(_Method):
@@ -27,14 +32,14 @@ class OnDataset(_Method):
     dataset: str = Field(description="A dataset's id, or its name for the newest upload under that name.")
 
 
-class Holdout(_Method):
+class Holdout(Random):
     """A stratified share of the rows, after refitting on the rest."""
 
     type: Literal["holdout"] = Field(description="Judge a held-out share.")
     fraction: float = Field(default=0.25, strict=True, gt=0, lt=1, description="The share of each class held out.")
 
 
-class CrossValidation(_Method):
+class CrossValidation(Random):
     """Every row, by a refit that has not seen its fold."""
 
     type: Literal["cross_validation"] = Field(description="Judge every row out of fold.")
@@ -66,7 +71,7 @@ class LeaveOneOut(_Method):
     type: Literal["leave_one_out"] = Field(description="Judge every row, left out in turn.")
 
 
-class Bootstrap(_Method):
+class Bootstrap(Random):
     """The rows that each sample, drawn with replacement within the classes, leaves out."""
 
     type: Literal["bootstrap"] = Field(description="Judge the out-of-bag rows.")

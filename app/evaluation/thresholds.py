@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from app.errors import InvalidError, Notice
-from app.evaluation.curves import cuts, require_both_sides
+from app.evaluation.curves import class_in_question, cuts
 from app.evaluation.judgement import undefined_metrics
-from app.evaluation.metrics import Metrics, measure
-from app.evaluation.ranking import Ranking
-from app.evaluation.tally import Confusion, Tally
+from app.metrics.figures import Metrics, measure
+from app.metrics.ranking import Ranking
+from app.metrics.tally import Confusion, Tally
+from app.modelling.model import check_threshold_applies
 
 _LARGEST_COST = 1e100
 
@@ -55,13 +56,8 @@ class Choice(BaseModel):
 
 
 def choose_threshold(tally: Tally, goal: Goal) -> Choice:
-    if tally.positive is None:
-        raise InvalidError(
-            "threshold_needs_two_classes",
-            f"A threshold parts two classes; this model has {len(tally.classes)}, and answers the likeliest.",
-        )
-    require_both_sides(tally, tally.positive)
-    ranking = tally.probabilities[tally.positive]
+    check_threshold_applies(len(tally.classes))
+    ranking = tally.probabilities[class_in_question(tally, None)]
     threshold, cost = _best(ranking, goal)
     chosen = tally.at(threshold)
     figures = measure(chosen)

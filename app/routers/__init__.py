@@ -1,12 +1,28 @@
 """HTTP only: parse, call one service function, shape the reply."""
 
-from app.routers import datasets, jobs, models, operations, predictions
+from app.routers import (
+    comparisons,
+    datasets,
+    drift_checks,
+    evaluations,
+    jobs,
+    models,
+    operations,
+    plots,
+    predictions,
+    scorings,
+)
 
 # In the order of the OpenAPI page, which reads from upload to prediction.
 ROUTERS = [
     datasets.router,
     models.router,
     predictions.router,
+    evaluations.router,
+    comparisons.router,
+    plots.router,
+    scorings.router,
+    drift_checks.router,
     jobs.router,
     operations.router,
 ]

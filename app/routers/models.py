@@ -9,8 +9,8 @@ from app.routers.common import ModelRef, StartJob, TheCaller, TheContext, ThePag
 from app.routers.route import Policy, new_router
 from app.routers.uploads import file_body, received_file
 from app.schemas.common import Name, Page
-from app.schemas.models import AliasRequest, ModelVersion, ThresholdRequest, TrainingRequest
-from app.services import example, models, training
+from app.schemas.models import AliasRequest, ModelVersion, SupportVector, ThresholdRequest, TrainingRequest
+from app.services import example, models, support_vectors, training
 from app.services.jobs import AnyJob
 
 router = new_router("Models", "/v1")
@@ -62,6 +62,12 @@ def set_alias(
 ) -> ModelVersion:
     """Points an alias at a version. With `live`, which needs the admin role, this promotes or rolls back."""
     return models.set_alias(context, caller, name, alias, body.version)
+
+
+@router.get("/models/{ref}/support-vectors")
+async def list_support_vectors(context: TheContext, ref: ModelRef, paging: ThePaging) -> Page[SupportVector]:
+    """An SVM's support vectors with their alphas, in the dataset's order."""
+    return await support_vectors.page(context, ref, paging)
 
 
 @router.get("/models/{ref}/export", response_class=FileResponse, responses={200: {"content": {"application/zip": {}}}})

@@ -36,6 +36,10 @@ class ModelId(BaseModel):
     name: str = Field(description="The model's name.")
     version: int = Field(description="The version's number.")
 
+    @property
+    def reference(self) -> str:
+        return f"{self.name}@{self.version}"
+
 
 class DatasetId(BaseModel):
     """One upload."""

@@ -6,7 +6,10 @@ from app.tabular.profile import Profile
 
 
 class UploadRequest(ReadOptions):
-    name: Name = Field(description="The dataset's name. It refers to the newest upload under it.", examples=["default"])
+    name: Name = Field(
+        description="The dataset's name. It refers to the newest upload under it.",
+        json_schema_extra={"example": "default"},
+    )
 
 
 class Dataset(Profile, Resource):

@@ -67,3 +67,8 @@ class ThresholdRequest(RequestBody):
 
 class SupportVector(BaseModel):
     """A training row that holds up an SVM's boundary."""
+
+    row: int = Field(description="Its position in the training dataset, from 0.")
+    class_: str = Field(alias="class", description="Its class.")
+    alpha: float = Field(description="Its weight; above two classes, the largest in any machine.")
+    values: dict[str, float | str | None] | None = Field(description="Its features; null if the model was imported.")

@@ -43,4 +43,4 @@ def job_times(context: Context, bounds: Sequence[float]) -> list[JobTimes]:
     query = select(JobRow.kind, JobRow.status, func.count(), func.sum(JobRow.seconds), *within)
     with context.store.read() as session:
         rows = session.execute(query.where(JobRow.seconds.is_not(None)).group_by(JobRow.kind, JobRow.status))
-        return [JobTimes(kind, status, count, seconds, rest) for kind, status, count, seconds, *rest in rows]
+        return [JobTimes(kind, status, count, seconds or 0.0, rest) for kind, status, count, seconds, *rest in rows]

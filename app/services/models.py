@@ -55,7 +55,7 @@ def load(context: Context, version_id: str) -> ServedModel:
         return served
     with context.store.read() as session:
         row = find_by_version_id(session, version_id)
-    model = archive.load(context.store.files.path(row).read_bytes(), None)
+    model = archive.load(context.store.files.path(row).read_bytes())
     served = ServedModel(row.id, row.name, row.version, model, Binder(model))
     context.models.put(version_id, served, context.store.files.place(row).stat().st_size)
     return served

@@ -7,11 +7,12 @@ import anyio
 import orjson
 from pydantic import ValidationError
 
+from app.arrays import Floats
 from app.errors import TooLargeError
 from app.limits import Limits
+from app.metrics.predictions import Predictions
 from app.modelling import explain
-from app.modelling.features import Floats
-from app.modelling.model import Model, Predictions
+from app.modelling.model import Model
 from app.schemas.predictions import PredictionRequest
 from app.schemas.problems import invalid_fields
 from app.services import models

@@ -43,7 +43,7 @@ def _predict(served: ServedModel, limits: Limits, table: "Table", threshold: flo
 
     check_row_count(len(table), limits)
     model = served.model
-    values = served.binder.whole_table(table)
+    values = served.binder.checked_table(table)
     labels, probabilities, scores = model.predict(values, threshold)
     columns: dict[str, object] = {"label": pl.Series(model.classes).gather(labels)}
     if model.positive is not None:

@@ -7,23 +7,19 @@ from typing import Any
 from app.jobs import ledger
 from app.jobs.ledger import Claim
 from app.parallel import Progress
-from app.services import training
+from app.services import comparisons, drift_checks, evaluations, scorings, training
 from app.services.context import Context
 from app.services.jobs import Task, Work
 from app.settings import Settings
 
-TASKS: list[Task[Any]] = [
-    training.TASK,
-]
+TASKS: list[Task[Any]] = [training.TASK, evaluations.TASK, comparisons.TASK, scorings.TASK, drift_checks.TASK]
 # What the children of a worker, and those of an API process, find already imported.
 JOB_MODULES = [
     "app.services.tasks",
     "app.tabular.table",
     "sqlalchemy.dialects.sqlite",
-    "scipy.optimize",
-    "sklearn.cluster",
+    "app.modelling.batch",
     "sklearn.mixture",
-    "sklearn.model_selection",
     "sklearn.svm",
 ]
 HELPER_MODULES = [
@@ -31,7 +27,7 @@ HELPER_MODULES = [
     "app.services.prediction",
     "app.tabular.ingest",
     "app.tabular.bodies",
-    "app.evaluation.plots",
+    "app.evaluation.plots.canvas",
     "sqlalchemy.dialects.sqlite",
 ]
 _PROGRESS_SECONDS = 0.25

@@ -6,10 +6,9 @@ import anyio
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from app.errors import InvalidError
 from app.evaluation.judgement import Assessment, assess_training
-from app.modelling import archive, cases, fitting
-from app.modelling.model import Model
+from app.modelling import archive, cases, checks, fitting
+from app.modelling.model import Model, check_threshold_applies
 from app.modelling.recipe import Recipe
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.models import ModelDescription, ModelVersion, ThresholdRequest, TrainingRequest
@@ -38,20 +37,20 @@ def start(context: Context, caller: Caller, request: TrainingRequest) -> AnyJob:
         promote = models.may_promote(session, caller, request.name, asked=request.promote)
         dataset = datasets.shape(datasets.find(session, request.dataset))
     recipe = request.recipe()
-    cases.check(recipe, dataset.columns, dataset.rows, context.settings)
+    checks.check(recipe, dataset.columns, dataset.rows, context.settings)
     order = TrainingOrder(name=request.name, dataset=datasets.identify(dataset), recipe=recipe, promote=promote)
     return jobs.submit(context, caller, TASK, request, order)
 
 
 def _train(work: Work, order: TrainingOrder) -> Save:
     context = work.context
-    model, training_cases = fitting.train(
+    model, training_cases, predictions = fitting.train(
         datasets.open_table(context, order.dataset.id),
         order.recipe,
         context.settings,
         lambda share: work.progress(share * _FITTING_SHARE),
     )
-    packed = _pack(model, work.scratch, order.dataset, assess_training(model, training_cases))
+    packed = _pack(model, work.scratch, order.dataset, assess_training(model, training_cases, predictions))
 
     def save(session: Session) -> ModelVersion:
         row = models.add_version(
@@ -67,10 +66,7 @@ TASK = Task("training", TrainingOrder, _train)
 
 async def keep_threshold(context: Context, caller: Caller, reference: str, request: ThresholdRequest) -> ModelVersion:
     source = await anyio.to_thread.run_sync(models.get, context, reference)
-    if source.positive_class is None:
-        raise InvalidError(
-            "threshold_not_applicable", f"{source.name} has {len(source.classes)} classes; a threshold needs two."
-        )
+    check_threshold_applies(len(source.classes))
     with context.store.files.scratch() as scratch:
         packed = await context.helpers.run(_with_threshold, context, source, request.threshold, scratch)
         asked = [reference, request.model_dump()]
@@ -87,11 +83,11 @@ async def import_file(context: Context, caller: Caller, name: str, upload: Uploa
 
 
 def _with_threshold(context: Context, source: ModelVersion, threshold: float, scratch: Path) -> Packed:
-    model = models.resolve(context, f"{source.name}@{source.version}").model.with_threshold(threshold)
+    model = models.resolve(context, source.reference).model.with_threshold(threshold)
     training = None
     if source.dataset:
         rows, _ = cases.prepare(datasets.open_table(context, source.dataset.id), model.recipe, context.settings)
-        training = assess_training(model, rows)
+        training = assess_training(model, rows, model.predict(rows.values))
     return _pack(model, scratch, source.dataset, training, ModelId(name=source.name, version=source.version))
 
 
@@ -124,7 +120,7 @@ def _pack(
         derived_from=derived_from,
         target=model.recipe.target,
         classes=list(model.classes),
-        positive_class=None if model.positive is None else model.classes[model.positive],
+        positive_class=model.positive_class,
         threshold=model.threshold,
         rows=model.rows,
         classifier=model.classifier.model_dump(mode="json"),

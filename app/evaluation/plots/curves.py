@@ -1,7 +1,6 @@
 """The curves of an evaluation, one or several to a figure."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -9,18 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from app.evaluation import curves
-from app.evaluation.curves import CurveName, RocPoint
-from app.evaluation.plots import canvas
-from app.evaluation.plots.canvas import GUIDE, UNIT_RANGE, Format, line_style, plain
-from app.evaluation.tally import Tally
+from app.evaluation.curves import CurveName, RocLine
+from app.evaluation.plots import Format, canvas
+from app.evaluation.plots.canvas import GUIDE, UNIT_RANGE, line_style, plain
+from app.metrics.tally import Tally
 
 Legend = list[tuple[Artist, str]]
-
-
-class RocLine(NamedTuple):
-    label: str
-    auc: float
-    points: Sequence[RocPoint]
 
 
 def draw_curve(name: CurveName, tally: Tally, classes: Sequence[int], subject: str, image_format: Format) -> bytes:
@@ -35,7 +28,7 @@ def draw_roc_lines(lines: Sequence[RocLine], subject: str, image_format: Format)
 
 
 def _roc(tally: Tally, classes: Sequence[int], subject: str) -> Figure:
-    lines = [RocLine(tally.classes[j], tally.ranking(j).areas()[0], curves.roc(tally, j)) for j in classes]
+    lines = [curves.roc_line(tally.classes[j], tally, j) for j in classes]
     return _roc_figure(lines, subject)
 
 

@@ -1,0 +1,85 @@
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from app.errors import Notice
+from app.evaluation.comparison import RankingMetric, Standing
+from app.evaluation.curves import Point
+from app.evaluation.estimates import Estimate
+from app.evaluation.methods import AnyMethod, Random, Seed
+from app.schemas.common import DatasetId, ModelId, ModelReference, RequestBody, Resource
+from app.schemas.models import Threshold
+
+MOST_COMPARED = 20
+
+
+class _TrialRequest(RequestBody):
+    method: AnyMethod = Field(description="Which rows are judged, and by which fit.")
+    seed: Seed | None = Field(default=None, description="Another place to give the method's `seed`.")
+
+    @model_validator(mode="after")
+    def _pass_seed_to_method(self) -> Self:
+        if self.seed is not None and isinstance(self.method, Random):
+            if "seed" in self.method.model_fields_set and self.method.seed != self.seed:
+                raise ValueError("`seed` and `method.seed` differ. Give one of them.")
+            self.method.seed = self.seed
+        return self
+
+
+class EvaluationRequest(_TrialRequest):
+    """Which model to judge, and how."""
+
+    model: ModelReference
+    threshold: Threshold | None = Field(default=None, description="Label by this threshold in place of the model's.")
+
+
+class ComparisonRequest(_TrialRequest):
+    """Models of one target to judge on the same rows."""
+
+    models: list[ModelReference] = Field(
+        min_length=2,
+        max_length=MOST_COMPARED,
+        description="The models. The first one's positive class is used for all.",
+    )
+    metric: RankingMetric | None = Field(
+        default=None, description="What to rank by. By default `auc`, or `error` above two classes."
+    )
+
+
+class _OfModel(BaseModel):
+    model: ModelId = Field(description="The version judged.")
+
+
+class _OnRows(BaseModel):
+    dataset: DatasetId = Field(description="Where the rows judged came from.")
+    method: AnyMethod = Field(description="How they were chosen.")
+
+
+class EvaluationFindings(Estimate, _OnRows, _OfModel): ...
+
+
+class Evaluation(EvaluationFindings, Resource):
+    """How well a model did on some rows."""
+
+
+class RankedModel(Standing, _OfModel):
+    """One model's place in a comparison."""
+
+
+class ComparisonFindings(_OnRows):
+    metric: RankingMetric = Field(description="What the models are ranked by.")
+    rows: int = Field(description="The distinct rows judged, the same for every model.")
+    positive_class: str | None = Field(description="With two classes, the one that every model is judged on.")
+    ranking: list[RankedModel] = Field(description="The models, best first.")
+    warnings: list[Notice] = Field(description="What to know before trusting the ranking.")
+
+
+class Comparison(ComparisonFindings, Resource):
+    """Several models, judged on identical rows and folds."""
+
+
+class Curve(BaseModel):
+    """A curve, thinned to a few hundred exact points."""
+
+    positive_class: str = Field(description="The class that is set against the rest.")
+    points: list[Point] = Field(description="The points, in drawing order.")
