@@ -1,14 +1,23 @@
 PYTHON ?= python3
 PORT ?= 8000
+ROUNDS ?= 100
+SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: run test lint lock
+.PHONY: run test test-cluster faults lint lock
 
 run: .venv/.requirements
 	$(BIN)/oddsmith serve --example --port $(PORT)
 
 test: lint
 	$(BIN)/pytest
+
+# Needs PostgreSQL and Redis installed. The tests start their own, on loopback.
+test-cluster: .venv/.requirements-dev
+	$(BIN)/pytest --cluster tests/routers tests/cluster tests/jobs tests/storage tests/faults/test_kills.py
+
+faults: .venv/.requirements-dev
+	$(BIN)/pytest --capture=no tests/faults/test_kills.py --rounds $(ROUNDS) --fault-seed $(SEED)
 
 lint: .venv/.requirements-dev
 	$(BIN)/ruff check .

@@ -7,10 +7,46 @@ from tests.harness import DEFAULT_CSV, serving
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="run the service on PostgreSQL and Redis")
+    parser.addoption("--rounds", type=int, default=4, help="rounds of kill -9 in the fault suite")
+    parser.addoption("--fault-seed", type=int, default=0, help="chooses their victims and moments")
+
+
 @pytest.fixture(scope="session")
-def service(tmp_path_factory):
+def backends(request):
+    if not request.config.getoption("cluster"):
+        pytest.skip("needs PostgreSQL and Redis: make test-cluster")
+    from tests import backends
+
+    return backends
+
+
+@pytest.fixture(scope="session")
+def postgresql(backends):
+    with backends.running(backends.PostgreSQL) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis(backends):
+    with backends.running(backends.Redis) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def fresh_backend(request):
+    """Gives the settings of an empty database and queue: none for SQLite, two URLs under --cluster."""
+    if not request.config.getoption("cluster"):
+        return dict
+    postgresql, redis = map(request.getfixturevalue, ("postgresql", "redis"))
+    return lambda: {"database_url": postgresql.fresh_url(), "queue_url": redis.fresh_url()}
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory, fresh_backend):
     """A live service without keys, shared by every test. Use fresh names."""
-    with serving(tmp_path_factory.mktemp("service") / "store") as running:
+    with serving(tmp_path_factory.mktemp("service") / "store", **fresh_backend()) as running:
         yield running
 
 

@@ -57,6 +57,14 @@ def environment(**settings):
     return inherited | {f"ODDSMITH_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def launch(command, settings, log):
+    """In a process group of its own, as a shell would start it."""
+    with log.open("a") as output:
+        return subprocess.Popen(
+            [ODDSMITH, command], env=environment(**settings), stdout=output, stderr=output, process_group=0
+        )
+
+
 class Service:
     """One `oddsmith serve`. Keyword arguments are its settings."""
 
@@ -69,10 +77,7 @@ class Service:
         self.process = None
 
     def start(self):
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [ODDSMITH, "serve"], env=environment(**self.settings), stdout=log, stderr=log
-            )
+        self.process = launch("serve", self.settings, self.log)
         eventually(self._is_up, 120)
         return self
 
