@@ -79,7 +79,8 @@ def outcomes(tally: Tally, j: int) -> tuple[int, int, int, int]:
 
 
 def squared_errors(probabilities: Ranking) -> Floats:
-    return np.square(np.concatenate([1 - probabilities.positives, probabilities.negatives]))
+    errors: Floats = np.concatenate([1 - probabilities.positives, probabilities.negatives])
+    return np.square(errors)
 
 
 def log_losses(tally: Tally) -> Floats:

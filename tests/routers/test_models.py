@@ -90,7 +90,7 @@ def test_a_threshold_is_kept_as_a_version_with_the_same_fit(service, default_dat
         ({"features": ["balence"]}, "balence"),
         ({"classifier": {"type": "knn", "kk": 3}}, "kk"),
         ({"classifier": {"type": "forest"}}, "kernel_lda"),
-        ({"classifier": {"type": "knn", "k": 10_001}}, "10,001"),
+        ({"classifier": {"type": "knn", "k": 10_001}}, "at most"),
         ({"treshold": 0.1}, "treshold"),
         ({"threshold": True}, "threshold"),
         ({"name": "a@b"}, "name"),

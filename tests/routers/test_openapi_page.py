@@ -15,7 +15,8 @@ def operations(document):
 
 
 def example(holder):
-    return next((given["value"] for given in holder.get("examples", {}).values()), None)
+    listed = (given["value"] for given in holder.get("examples", {}).values())
+    return next(listed, holder.get("schema", {}).get("example"))
 
 
 def test_every_operation_parameter_and_field_is_described(document):

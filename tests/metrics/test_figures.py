@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from app.metrics.figures import measure
+from app.metrics.predictions import Predictions
+from app.metrics.tally import Tally
+from tests.evaluation.support import tally_of, tied_predictions
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_two_classes_agree_with_scikit_learn(seed):
+    y, p = tied_predictions(seed)
+    called = p > 0.3
+    false_rate, true_rate, _ = metrics.roc_curve(y, p)
+    assert measure(tally_of(y, p, 0.3)) == pytest.approx(
+        {
+            "error": np.mean(called != y),
+            "accuracy": metrics.accuracy_score(y, called),
+            "balanced_accuracy": metrics.balanced_accuracy_score(y, called),
+            "baseline_error": min(y.mean(), 1 - y.mean()),
+            "sensitivity": metrics.recall_score(y, called),
+            "specificity": metrics.recall_score(y, called, pos_label=0),
+            "precision": metrics.precision_score(y, called),
+            "f1": metrics.f1_score(y, called),
+            "auc": metrics.roc_auc_score(y, p),
+            "gini": 2 * metrics.roc_auc_score(y, p) - 1,
+            "ks": (true_rate - false_rate).max(),
+            "average_precision": metrics.average_precision_score(y, p),
+            "brier": metrics.brier_score_loss(y, p),
+            "log_loss": -np.log(np.clip(np.where(y, p, 1 - p), 1e-15, 1)).mean(),
+        }
+    )
+
+
+def test_many_classes_are_macro_averaged():
+    random = np.random.default_rng(0)
+    p = random.dirichlet([1, 2, 3], 400)
+    y = np.array([random.choice(3, p=row) for row in p])
+    found, called = measure(Tally.of(("a", "b", "c"), None, y, Predictions.by_threshold(p, None, None))), p.argmax(1)
+    expected = {
+        "sensitivity": metrics.recall_score(y, called, average="macro"),
+        "precision": metrics.precision_score(y, called, average="macro"),
+        "f1": metrics.f1_score(y, called, average="macro"),
+        "auc": metrics.roc_auc_score(y, p, multi_class="ovr"),
+        "brier": metrics.brier_score_loss(y, p),
+        "log_loss": metrics.log_loss(y, p),
+    }
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+def test_delong_variance_is_that_of_the_pairwise_definition():
+    y, p = tied_predictions(0)
+    wins = (np.sign(p[y == 1, None] - p[y == 0]) + 1) / 2
+    expected = wins.mean(1).var(ddof=1) / wins.shape[0] + wins.mean(0).var(ddof=1) / wins.shape[1]
+    assert tally_of(y, p).ranking(1).auc_variance() == pytest.approx(expected)
+
+
+def test_a_saved_tally_can_be_relabelled(tmp_path):
+    y, p = tied_predictions(1)
+    tally_of(y, p).save(tmp_path / "tally")
+    assert measure(Tally.load(tmp_path / "tally", ["No", "Yes"]).at(0.2)) == measure(tally_of(y, p, 0.2))
