@@ -1,6 +1,7 @@
 """One JSON object per line on standard error."""
 
 import logging
+import os
 import sys
 import traceback
 
@@ -14,6 +15,7 @@ def configure_logs(level: str) -> None:
     common: list[structlog.typing.Processor] = [
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
+        _with_pid,
         _exception_without_message,
     ]
     structlog.configure(
@@ -27,6 +29,12 @@ def configure_logs(level: str) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("oddsmith").setLevel(level.upper())
+    logging.captureWarnings(True)
+
+
+def _with_pid(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
+    event["pid"] = os.getpid()
+    return event
 
 
 def _exception_without_message(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:

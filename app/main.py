@@ -47,6 +47,8 @@ async def _lifespan(context: Context, _app: FastAPI) -> AsyncIterator[None]:
     threading.Thread(target=children.warm_up, daemon=True).start()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         _note_stopping_on(signal_number, context)
+    # One of several API processes would otherwise outlive a killed supervisor, and keep its port.
+    children.when_parent_dies(partial(signal.raise_signal, signal.SIGTERM))
     yield
 
 

@@ -24,6 +24,7 @@ from app.settings import Settings, is_loopback
 
 _WATCH_SECONDS = 0.25
 _HAND_BACK_SECONDS = 10
+_UNRESPONSIVE_SECONDS = 30  # uvicorn's own 5 is less than an API process takes to start on a busy machine.
 
 
 def serve(settings: Settings) -> None:
@@ -53,6 +54,7 @@ def serve(settings: Settings) -> None:
             log_config=None,
             server_header=False,
             proxy_headers=False,
+            timeout_worker_healthcheck=_UNRESPONSIVE_SECONDS,
             timeout_graceful_shutdown=settings.drain_seconds,
         )
 

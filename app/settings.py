@@ -19,8 +19,10 @@ class Settings(BaseSettings, Limits, frozen=True, env_prefix=ENVIRONMENT_PREFIX,
     workers: int = Field(default=1, ge=1, description="API processes.")
     example: bool = Field(default=False, description="Load the Default data and train `default-risk`, if absent.")
     job_worker: bool = Field(default=True, description="Whether `serve` also runs a job worker.")
-    database_url: str | None = Field(default=None, description="A PostgreSQL URL, in place of SQLite.", repr=False)
-    queue_url: str | None = Field(default=None, description="A Redis URL, in place of SQLite.", repr=False)
+    database_url: str | None = Field(
+        default=None, pattern=r"^postgres(ql)?(\+psycopg)?://", description="A PostgreSQL URL.", repr=False
+    )
+    queue_url: str | None = Field(default=None, pattern=r"^(rediss?|unix)://", description="A Redis URL.", repr=False)
     allow_unauthenticated: bool = Field(default=False, description="Serve beyond loopback although no key exists.")
     allowed_hosts: str = Field(default="", description="Further names for `Host` and `Origin`, separated by commas.")
     job_slots: int = Field(default=2, ge=1, description="Jobs that one worker runs at a time.")

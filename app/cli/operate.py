@@ -143,7 +143,9 @@ def _configured(**flags: object) -> Iterator["Settings"]:
     except Exception as error:
         from app.storage.failures import explain_failure
 
-        raise click.ClickException(explain_failure(error).detail) from None
+        # The operator may see the database driver's own words, which a caller may not.
+        cause = f" ({str(error.orig).splitlines()[0]})" if hasattr(error, "orig") else ""
+        raise click.ClickException(explain_failure(error).detail + cause) from None
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from app.errors import InvalidError, OddsmithError
@@ -13,12 +14,13 @@ from app.jobs.ledger import Claim
 from app.jobs.queue import Queue
 from app.logs import log
 from app.settings import Settings
+from app.storage.failures import DATABASE_TROUBLE
 from app.storage.store import Store
 from app.storage.tables import JobRow
 
 _WATCH_SECONDS = 0.1
-_RECOVERY_SECONDS = 0.5
-_SWEEP_SECONDS = (3, 60)  # Soon after a start, which may follow a crash; then now and again.
+_HOUSEKEEPING_SECONDS = 0.5
+_SWEEP_SECONDS = 60
 
 
 class Worker:
@@ -28,36 +30,37 @@ class Worker:
         self._perform = perform
         self._store = Store(settings.store, settings.database_url)
         self._queue = Queue(settings)
-        self._stopping = threading.Event()
+        self._consumer = self._queue.consumer(self._handle, settings.job_slots)
+        self._stopping: threading.Event = self._consumer.stop_flag
 
     def run(self) -> None:
         """Works until SIGTERM, SIGINT or its parent's death, then hands running jobs back."""
         warm_up()  # Before any claim, so that it does not count against a lease.
-        stop_consuming = self._queue.consume(self._handle, self._settings.job_slots)
+        self._consumer.start()
         for signal_number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(signal_number, lambda *_: self._stopping.set())
         when_parent_dies(self._stopping.set)
         log.info("worker_started")
-        sweep_at = time.monotonic() + _SWEEP_SECONDS[0]
+        sweep_at = 0.0
         while not self._stopping.is_set():
             try:
-                self._recover()
-                if time.monotonic() > sweep_at:
-                    sweep_at = time.monotonic() + _SWEEP_SECONDS[1]
+                if time.monotonic() > sweep_at or self._store.files.abandoned_scratch():
+                    sweep_at = time.monotonic() + _SWEEP_SECONDS
                     self._store.sweep()
+                self._recover()
             except Exception as error:
                 log.error("housekeeping_failed", exc_info=error)
-            time.sleep(_RECOVERY_SECONDS)
-        stop_consuming()
+            time.sleep(_HOUSEKEEPING_SECONDS)
+        self._consumer.stop(graceful=True)
 
     def _recover(self) -> None:
         with self._store.write() as session:
             stranded = ledger.recover(session, self._settings.lease_seconds)
-        for job_id in stranded:
-            self._queue.send(job_id)
+        self._queue.send_missing(stranded)
 
     def _handle(self, job_id: str) -> None:
         if self._stopping.is_set():
+            self._queue.send(job_id)
             return
         with self._store.write() as session:
             claim = ledger.claim(session, job_id, self._settings.lease_seconds)
@@ -67,10 +70,11 @@ class Worker:
         try:
             self._run_in_child(claim)
         except ChildDiedError:
+            log.warning("job_died", job=job_id)
             self._update(claim, ledger.hand_back if self._stopping.is_set() else ledger.record_death)
         except OddsmithError as error:
-            self._update(claim, partial(ledger.fail, error=error))
             log.info("job_failed", job=job_id, code=error.code)
+            self._update(claim, partial(ledger.fail, error=error))
         else:
             # A job that succeeded or was cancelled is no longer claimed; what remains was interrupted.
             self._update(claim, ledger.hand_back)
@@ -82,7 +86,7 @@ class Worker:
             child.begin(self._perform, self._settings, claim)
             started = renewed = time.monotonic()
             while not child.has_answered(_WATCH_SECONDS):
-                if self._stopping.is_set() or not self._holds(claim):
+                if self._stopping.is_set():
                     return
                 if time.monotonic() - started > self._settings.job_seconds:
                     raise InvalidError(
@@ -90,9 +94,12 @@ class Worker:
                         f"The job passed its time limit of {self._settings.job_seconds:g} seconds. Use fewer rows, "
                         "folds or settings, or a cheaper classifier, or raise ODDSMITH_JOB_SECONDS.",
                     )
-                if time.monotonic() - renewed > self._settings.lease_seconds / 4:
-                    self._update(claim, self._renew)
-                    renewed = time.monotonic()
+                with suppress(*DATABASE_TROUBLE):  # A short outage should not cost a long fit.
+                    if not self._holds(claim):
+                        return
+                    if time.monotonic() - renewed > self._settings.lease_seconds / 4:
+                        self._update(claim, self._renew)
+                        renewed = time.monotonic()
             child.result()
         finally:
             child.kill()

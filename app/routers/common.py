@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 import anyio
 from fastapi import Depends, Path, Query, Request, Response
+from pydantic import BaseModel
 
 from app.schemas.common import Paging
 from app.schemas.jobs import Job
@@ -14,7 +15,7 @@ from app.services.callers import Caller
 from app.services.context import Context
 from app.services.jobs import AnyJob
 
-Body = TypeVar("Body")
+Body = TypeVar("Body", bound=BaseModel)
 
 
 async def _context(request: Request) -> Context:
@@ -73,7 +74,8 @@ class JobStarter:
     wait: Wait = 0
 
     async def __call__(self, start: Callable[[Context, Caller, Body], AnyJob], body: Body) -> AnyJob:
-        job = await anyio.to_thread.run_sync(start, self.context, self.caller, body)
+        job = await anyio.to_thread.run_sync(jobs.submitted_before, self.context, self.caller, body)
+        job = job or await anyio.to_thread.run_sync(start, self.context, self.caller, body)
         job = await jobs.wait_for(self.context, job, self.wait)
         self.response.headers["Location"] = f"/v1/jobs/{job.id}"
         self.response.status_code = 200 if job.finished_at else 202

@@ -21,7 +21,7 @@ from app.schemas.problems import Problem
 from app.services import audit
 from app.services.callers import Caller
 from app.services.context import Context
-from app.services.records import find_by_id, make_once, page_of, resource_fields
+from app.services.records import find_by_id, made_before, make_once, page_of, resource_fields
 from app.storage.tables import JobRow
 
 Order = TypeVar("Order", bound=BaseModel)
@@ -68,9 +68,16 @@ def submit(context: Context, caller: Caller, task: Task[Order], request: BaseMod
         return job
 
     with context.store.write() as session:
-        job = make_once(session, caller, JobRow, [task.kind, request.model_dump(mode="json")], make)
+        job = make_once(session, caller, JobRow, _asked(request), make)
     context.queue.send(job.id)
     return _report(context, job)
+
+
+def submitted_before(context: Context, caller: Caller, request: BaseModel) -> AnyJob | None:
+    """A retry gets its job without being checked again: that very job may have made the request invalid."""
+    with context.store.read() as session:
+        job = made_before(session, caller, JobRow, _asked(request))
+    return _report(context, job) if job else None
 
 
 def get(context: Context, job_id: str) -> AnyJob:
@@ -107,6 +114,10 @@ def unfinished_needing(session: Session, record_id: str) -> str | None:
     """The id of a queued or running job whose order names this record."""
     unfinished = session.execute(select(JobRow.id, JobRow.payload).where(JobRow.status.in_(UNFINISHED)))
     return next((job_id for job_id, order in unfinished if record_id in str(order)), None)
+
+
+def _asked(request: BaseModel) -> object:
+    return [type(request).__name__, request.model_dump(mode="json")]
 
 
 def _report(context: Context, job: JobRow) -> AnyJob:

@@ -57,19 +57,35 @@ def make_once(session: Session, caller: Caller, table: type[Row], request: objec
 
     The receipt is committed with the record, so no crash can leave one without the other.
     """
+    if row := made_before(session, caller, table, request):
+        return row
+    row = make()
+    if caller.idempotency_key is not None:
+        digest, fingerprint = _receipt_for(caller, table, request)
+        session.add(ReceiptRow(digest=digest, fingerprint=fingerprint, made_id=row.id))
+    return row
+
+
+def made_before(session: Session, caller: Caller, table: type[Row], request: object) -> Row | None:
     if caller.idempotency_key is None:
-        return make()
-    digest, fingerprint = _digest([caller.name, caller.idempotency_key]), _digest([table.__tablename__, request])
+        return None
+    digest, fingerprint = _receipt_for(caller, table, request)
     receipt = session.get(ReceiptRow, digest)
     if receipt is None:
-        row = make()
-        session.add(ReceiptRow(digest=digest, fingerprint=fingerprint, made_id=row.id))
-        return row
+        return None
     if receipt.fingerprint != fingerprint:
         raise InvalidError(
             "idempotency_key_reused", "This Idempotency-Key was used for a different request. Send a new key."
         )
-    return find_by_id(session, table, "record, since deleted,", receipt.made_id)
+    if row := session.scalar(select(table).filter_by(id=receipt.made_id)):
+        return row
+    raise NotFoundError(
+        "not_found", "What this Idempotency-Key made has been deleted. Send a new key to make it again."
+    )
+
+
+def _receipt_for(caller: Caller, table: type[Record], request: object) -> tuple[str, str]:
+    return _digest([caller.name, caller.idempotency_key]), _digest([table.__tablename__, request])
 
 
 def _digest(value: object) -> str:

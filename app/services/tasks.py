@@ -2,6 +2,7 @@
 
 import resource
 import time
+from contextlib import suppress
 from typing import Any
 
 from app.jobs import ledger
@@ -11,6 +12,7 @@ from app.services import comparisons, drift_checks, evaluations, scorings, train
 from app.services.context import Context
 from app.services.jobs import Task, Work
 from app.settings import Settings
+from app.storage.failures import DATABASE_TROUBLE
 
 TASKS: list[Task[Any]] = [training.TASK, evaluations.TASK, comparisons.TASK, scorings.TASK, drift_checks.TASK]
 # What the children of a worker, and those of an API process, find already imported.
@@ -58,7 +60,7 @@ def _progress_reporter(context: Context, claim: Claim) -> Progress:
         if time.monotonic() - reported_at < _PROGRESS_SECONDS:
             return
         reported_at = time.monotonic()
-        with context.store.write() as session:
+        with suppress(*DATABASE_TROUBLE), context.store.write() as session:
             if job := claim.job(session):
                 job.progress = max(job.progress, min(share, 1.0))
 

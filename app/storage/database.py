@@ -8,8 +8,13 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.orm import Session
 
+from app.storage.failures import driver_needed
+
 SQLITE_FILE = "oddsmith.db"
 _BUSY_SECONDS = 60
+_CONNECT_SECONDS = 5
+# A writer whose machine freezes or drops off the network would otherwise hold the lock, and stop every other.
+SILENT_WRITER_SECONDS = 30
 _POSTGRESQL_WRITE_LOCK = 0x0DD5
 
 
@@ -36,7 +41,10 @@ class Database:
         """
         with self.engine.begin() as connection, _session(connection) as session:
             connection.exec_driver_sql(
-                "BEGIN IMMEDIATE" if self._is_sqlite else f"SELECT pg_advisory_xact_lock({_POSTGRESQL_WRITE_LOCK})"
+                "BEGIN IMMEDIATE"
+                if self._is_sqlite
+                else f"SET LOCAL idle_in_transaction_session_timeout = '{SILENT_WRITER_SECONDS}s'; "
+                f"SELECT pg_advisory_xact_lock({_POSTGRESQL_WRITE_LOCK})"
             )
             yield session
             session.flush()
@@ -48,7 +56,9 @@ def _session(connection: Connection) -> Session:
 
 def _create_engine(url: URL) -> Engine:
     if url.get_backend_name() != "sqlite":
-        return create_engine(url.set(drivername="postgresql+psycopg"), hide_parameters=True, pool_pre_ping=True)
+        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
+        with driver_needed("PostgreSQL"):
+            return create_engine(url, hide_parameters=True, pool_pre_ping=True)
     engine = create_engine(
         url, hide_parameters=True, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None}
     )

@@ -32,7 +32,7 @@ class Sealed:
 
 def seal(path: Path) -> Sealed:
     """The slow half of storing a file, done before the transaction."""
-    _sync(path)
+    sync(path)
     return Sealed(path, checksum_of(path))
 
 
@@ -70,7 +70,7 @@ class Files:
         session.add(row)
         session.flush()
         if file:
-            _sync(file.path.replace(self.place(row)).parent)
+            sync(file.path.replace(self.place(row)).parent)
 
     def path(self, row: FileRecord) -> Path:
         """The row's file, verified against its checksum."""
@@ -92,9 +92,12 @@ class Files:
             for path in (self.root / table.folder).iterdir():
                 if path.name not in owned and path.is_file():
                     path.unlink(missing_ok=True)
-        for folder in (self.root / _SCRATCH).iterdir():
-            if _is_abandoned(folder):
-                shutil.rmtree(folder, ignore_errors=True)
+        for folder in self.abandoned_scratch():
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def abandoned_scratch(self) -> list[Path]:
+        """The sign of a crash: a process that dies while it adds a file leaves its scratch folder too."""
+        return [folder for folder in (self.root / _SCRATCH).iterdir() if _is_abandoned(folder)]
 
     def place(self, row: FileRecord) -> Path:
         return self.root / row.folder / row.id
@@ -109,14 +112,14 @@ def _is_abandoned(folder: Path) -> bool:
     try:
         if time.time() - folder.stat().st_mtime < _SECONDS_TO_TAKE_LOCK:
             return False
-        with (folder / _LOCK).open("a") as lock:
+        with suppress(FileNotFoundError), (folder / _LOCK).open("r+") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:
         return False
     return True
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -8,12 +8,13 @@ from sqlalchemy.orm import Session
 
 from app.errors import ConflictError
 from app.storage.database import Database
-from app.storage.files import Files, seal
+from app.storage.files import Files, sync
 from app.storage.tables import IdentityRow, new_id
 
 # The newest migration. Knowing it here spares an up-to-date store the import of Alembic.
 FORMAT = "0001"
 IDENTITY_FILE = "store-id"
+_UNCONFIRMED_IDENTITY_FILE = ".store-id"
 
 
 class Store(Database):
@@ -31,7 +32,9 @@ class Store(Database):
             fcntl.flock(lock, fcntl.LOCK_EX)
             with self.write() as session:
                 self._migrate(session.connection())
-                self._pair_with_folder(session)
+                marker = self._pair_with_folder(session)
+            # Only now, so that `store-id` never names an identity that a crash kept out of the database.
+            marker.replace(self.folder / IDENTITY_FILE)
 
     def sweep(self) -> None:
         with self.write() as session:
@@ -55,23 +58,24 @@ class Store(Database):
         config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
         command.upgrade(config, "head")
 
-    def _pair_with_folder(self, session: Session) -> None:
-        """With the wrong database, every file would look like a stray and be swept."""
-        marker = self.folder / IDENTITY_FILE
-        in_folder = marker.read_text().strip() if marker.exists() else ""
-        in_database = session.scalar(select(IdentityRow.id))
-        if in_folder == in_database:
-            return
-        if in_database or self.files.holds_any():
-            raise ConflictError(
-                "store_mismatch",
-                f"The folder {self.folder} and the database belong to different stores. Check ODDSMITH_STORE and "
-                "ODDSMITH_DATABASE_URL; to move a store to another database, use `oddsmith backup` and `restore`.",
-            )
-        identity = new_id()
-        marker.write_text(identity + "\n")
-        seal(marker)
-        session.add(IdentityRow(id=identity))
+    def _pair_with_folder(self, session: Session) -> Path:
+        """The file that names this database. With the wrong one, every file would look like a stray and be swept."""
+        confirmed, unconfirmed = self.folder / IDENTITY_FILE, self.folder / _UNCONFIRMED_IDENTITY_FILE
+        identity = session.scalar(select(IdentityRow.id))
+        if identity is None and not confirmed.exists() and not self.files.holds_any():
+            identity = new_id()
+            unconfirmed.write_text(identity + "\n")
+            sync(unconfirmed)
+            sync(self.folder)
+            session.add(IdentityRow(id=identity))
+        marker = confirmed if confirmed.exists() else unconfirmed
+        if marker.exists() and marker.read_text().strip() == identity:
+            return marker
+        raise ConflictError(
+            "store_mismatch",
+            f"The folder {self.folder} and the database belong to different stores. Check ODDSMITH_STORE and "
+            "ODDSMITH_DATABASE_URL; to move a store to another database, use `oddsmith backup` and `restore`.",
+        )
 
 
 def migrations_folder() -> Path:
