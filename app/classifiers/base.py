@@ -21,7 +21,7 @@ Refitter = Callable[[Floats], Floats | None]
 class Design:
     """Encoded training rows: `x` (n, p), and `y` (n,), which indexes `classes`.
 
-    `terms` names the p columns; there is no intercept column. `positive` is set with two classes.
+    `terms` names the p columns; none is constant, so there is no intercept. `positive` is set with two classes.
     Rows that share a value in `groups` (n,) stay together in inner folds.
     """
 
@@ -132,6 +132,9 @@ class Classifier(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fals
 
     guide: ClassVar[Guide]
     has_closed_leave_one_out: ClassVar[bool] = False
+    for_more_rows: ClassVar[str] = (
+        "gaussian_mixture, qda, or logistic with expand, which draw curved boundaries on any number of rows"
+    )
     type: str
 
     @property
@@ -159,7 +162,7 @@ class Classifier(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fals
             raise InvalidError(
                 "too_many_rows",
                 f"{self.type} trains on at most {most:,} rows, and there are {rows:,}. Train on a sample, or use "
-                "gaussian_mixture, qda, or logistic with expand, which draw curved boundaries on any number of rows.",
+                f"{self.for_more_rows}.",
             )
 
     def fit(self, design: Design) -> Fit:

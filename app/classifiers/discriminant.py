@@ -18,14 +18,13 @@ MIN_REMAINDER = 1e-6
 
 
 class Moments(NamedTuple):
-    """Of scaled rows: `means` (J, p), the roots `scatters` of the classes' (or the pooled) sums of squares, the
-    pooled standard `deviations` (p,), and which columns are `constant` (p,) over all rows."""
+    """Of scaled rows: `means` (J, p), the roots `scatters` of the classes' (or the pooled) sums of squares, and
+    the pooled standard `deviations` (p,)."""
 
     scaling: Scaling
     means: Floats
     scatters: list[Floats]
     deviations: Floats
-    constant: Floats
 
 
 class Discriminant(BayesClassifier, frozen=True):
@@ -51,8 +50,8 @@ class Discriminant(BayesClassifier, frozen=True):
         refuse_single_rows(class_counts)
 
     def _covariance_root(self, scatter: Floats, degrees_of_freedom: int, moments: Moments) -> Floats:
-        """The root of (1 − s)·Σ + s·D. A constant column gets a variance of 1 in every class, and so has no say."""
-        diagonal = np.sqrt(self.shrinkage) * moments.deviations + moments.constant
+        """The root of (1 − s)·Σ + s·D."""
+        diagonal = np.sqrt(self.shrinkage) * moments.deviations
         return triangular_root(np.sqrt((1 - self.shrinkage) / degrees_of_freedom) * scatter, np.diag(diagonal))
 
     def _log_priors_without_each_row(self, design: Design) -> Floats:
@@ -79,11 +78,11 @@ def class_moments(design: Design, *, pooled: bool) -> Moments:
         if pooled and j > 0:
             scatters = [triangular_root(*scatters)]
     squares = np.sum([np.square(scatter).sum(axis=0) for scatter in scatters], axis=0)
-    if (telling := (squares == 0) & (np.ptp(means, axis=0) > 0)).any():
+    if (telling := squares == 0).any():
         raise InvalidError(
             "singular_covariance",
             f"{listing(design.terms[k] for k in np.flatnonzero(telling))} is constant within every class, so it gives "
             "the class away and has no spread that shrinkage could use. Leave it out, or use logistic with ridge.",
         )
     deviations = np.sqrt(squares / (len(design.y) - len(design.classes)))
-    return Moments(scaling, means, scatters, deviations, (squares == 0).astype(np.float64))
+    return Moments(scaling, means, scatters, deviations)

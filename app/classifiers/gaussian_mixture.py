@@ -110,7 +110,7 @@ class GaussianMixture(BayesClassifier, frozen=True):
             raise InvalidError(
                 "class_too_small",
                 f"The mixture needs {needed} rows in every class, and class {quote(name)} has {count}. "
-                "Use fewer components, or kernel_density.",
+                f"Use {'kernel_density or lda' if count == 1 else 'fewer components, or kernel_density'}.",
             )
 
     def _fit(self, design: Design) -> Fit:

@@ -62,12 +62,12 @@ class Lda(Discriminant, frozen=True):
 
     def check(self, class_counts: Mapping[str, int], columns: int) -> None:
         super().check(class_counts, columns)
-        rows, needed = sum(class_counts.values()), columns + len(class_counts)
-        if self.shrinkage == 0 and rows < needed:
+        rows, classes = sum(class_counts.values()), len(class_counts)
+        if self.shrinkage == 0 and columns > rows - classes:
             raise InvalidError(
                 "too_few_rows",
-                f"lda needs {needed:,} rows to estimate the covariance of {columns:,} columns, and there are {rows:,}. "
-                "Set shrinkage above 0 (try 0.1), or use fewer features.",
+                f"{rows:,} rows in {classes} classes give lda the covariance of at most {rows - classes:,} columns, "
+                "and there are more. Set shrinkage above 0 (try 0.1), or use fewer features.",
             )
 
     def _fit(self, design: Design) -> Fit:
@@ -98,7 +98,7 @@ class Lda(Discriminant, frozen=True):
             positive=design.positive,
             priors=priors,
             means=moments.means,
-            root=root * (1 - moments.constant),
+            root=root,
             directions=whitener @ axes.T,
             proportions=between / (between.sum() or 1),
         )
@@ -108,8 +108,6 @@ class Lda(Discriminant, frozen=True):
         if self.shrinkage > 0 or design.counts.min() < 2:
             return None
         fitted = self._estimate(design)
-        if not fitted.root.diagonal().all():
-            return None
         freedom = len(design.y) - len(design.classes)
         whitener = np.linalg.inv(fitted.root) / np.sqrt(freedom)
         means = fitted.means @ whitener

@@ -77,8 +77,7 @@ def _settled(likelihood: Likelihood, coefficients: Floats, step: Floats, toleran
 
 def _step(likelihood: Likelihood, coefficients: Floats, here: Derivatives) -> Floats:
     if likelihood.matrix_free:
-        diagonal = here.hessian.reshape(coefficients.shape) + 1e-300
-        return _conjugate_gradients(likelihood.hessian_product(coefficients), -here.gradient, diagonal)
+        return _conjugate_gradients(likelihood.hessian_product(coefficients), here)
     balanced, scale = balance(here.hessian)
     step: Floats = np.linalg.solve(balanced, -here.gradient.ravel() / scale) / scale
     return step.reshape(coefficients.shape)
@@ -92,18 +91,14 @@ def balance(hessian: Floats) -> tuple[Floats, Floats]:
     return balanced, scale
 
 
-def _conjugate_gradients(product: Callable[[Floats], Floats], target: Floats, diagonal: Floats) -> Floats:
-    """Solves product(solution) = target, roughly when far from the optimum and more exactly near it."""
-    solution, residual = np.zeros_like(target), target.copy()
-    direction = residual / diagonal
-    size = np.vdot(residual, direction)
-    enough = size * np.clip(np.sqrt(size), 1e-6, 1e-2)
-    for _ in range(250):
-        image = product(direction)
-        if size <= enough or (curvature := np.vdot(direction, image)) <= 0:
-            break
-        solution += size / curvature * direction
-        residual -= size / curvature * image
-        size, previous = np.vdot(residual, residual / diagonal), size
-        direction = residual / diagonal + size / previous * direction
-    return solution
+def _conjugate_gradients(product: Callable[[Floats], Floats], here: Derivatives) -> Floats:
+    """Newton's step from products with the Hessian: rough when far from the optimum, and more exact near it."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    shape, scale = here.gradient.shape, np.sqrt(here.hessian + 1e-300)
+    balanced = LinearOperator(
+        (scale.size, scale.size), lambda step: product((step / scale).reshape(shape)).ravel() / scale, dtype=np.float64
+    )
+    target = -here.gradient.ravel() / scale
+    step: Floats = cg(balanced, target, rtol=np.clip(np.sqrt(np.linalg.norm(target)), 1e-3, 0.1), maxiter=250)[0]
+    return (step / scale).reshape(shape)

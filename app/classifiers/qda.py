@@ -18,11 +18,8 @@ from app.errors import InvalidError, quote
 
 @dataclass(frozen=True, eq=False)
 class FittedQda(Fitted):
-    """`varies` is 0 for a column that was constant, whose variance is a stand-in."""
-
     normals: Normals
     priors: Annotated[Floats, "classes"]
-    varies: Annotated[Floats, "columns"]
 
     def is_sound(self) -> bool:
         return len(self.normals.means) == len(self.priors) and bool((self.priors > 0).all())
@@ -31,8 +28,6 @@ class FittedQda(Fitted):
         return Scores(in_blocks(self._probabilities, x, self.normals.means.size))
 
     def _probabilities(self, x: Floats) -> Floats:
-        if not self.varies.all():
-            x = np.where(self.varies, x, self.normals.scaling.centre)
         return softmax(self.normals.log_densities(x).T + np.log(self.priors))
 
     @property
@@ -41,7 +36,7 @@ class FittedQda(Fitted):
 
     def summary(self, classes: Sequence[str], terms: Sequence[str], units: Floats | None = None) -> Summary:
         means = own_points(self.normals.encoded_means(), units)
-        roots = self.normals.roots * self.normals.scaling.scale * self.varies
+        roots = self.normals.roots * self.normals.scaling.scale
         return {
             "terms": list(terms),
             "priors": named(classes, self.priors),
@@ -73,8 +68,8 @@ class Qda(Discriminant, frozen=True):
         if count <= columns and self.shrinkage == 0:
             raise InvalidError(
                 "class_too_small",
-                f"Class {quote(name)} has {count:,} rows, and qda needs {columns + 1:,} in every class to estimate the "
-                f"covariance of {columns:,} columns. Set shrinkage above 0 (try 0.1), or use lda or fewer features.",
+                f"Class {quote(name)} has {count:,} rows, and qda needs more rows in every class than there are "
+                "columns. Set shrinkage above 0 (try 0.1), or use lda or fewer features.",
             )
 
     def _fit(self, design: Design) -> Fit:
@@ -92,15 +87,14 @@ class Qda(Discriminant, frozen=True):
                     "is singular. Raise shrinkage (try 0.1), leave that column out, or use lda.",
                 )
         normals = Normals(moments.scaling, moments.means, np.array(roots))
-        return FittedQda(normals, self.class_priors(design), 1 - moments.constant)
+        return FittedQda(normals, self.class_priors(design))
 
     def leave_one_out(self, design: Design) -> Floats | None:
         """Removing a row changes only its own class's density, by a rank-one term in the scatter."""
         rows, columns = design.x.shape
         if self.shrinkage > 0 or design.counts.min() < columns + 2:
             return None
-        fitted = self._estimate(design)
-        normals, own, count = fitted.normals, (design.y, np.arange(rows)), design.counts[design.y]
+        normals, own, count = self._estimate(design).normals, (design.y, np.arange(rows)), design.counts[design.y]
         distances = in_blocks(lambda x: normals.squared_distances(x).T, design.x, normals.means.size).T
         inflation = count / (count - 1)
         leverage = distances[own] / (count - 1)
@@ -108,6 +102,6 @@ class Qda(Discriminant, frozen=True):
         if remainder.min() < MIN_REMAINDER:
             return None
         distances[own] = (count - 2) * inflation**2 * leverage / remainder
-        distances[own] += np.log(remainder) + fitted.varies.sum() * np.log((count - 1) / (count - 2))
+        distances[own] += np.log(remainder) + columns * np.log((count - 1) / (count - 2))
         log_densities = -0.5 * distances - normals.half_log_determinants[:, None]
         return softmax((log_densities + self._log_priors_without_each_row(design)).T)

@@ -16,9 +16,8 @@ from app.classifiers.machines import Contest, Machine, Trainer
 from app.classifiers.numerics import slices
 from app.classifiers.parameters import Positive, refuse_unknown_classes
 from app.classifiers.svm_fitted import FittedOneVersusAll, FittedOneVersusOne, FittedSvm
-from app.errors import InvalidError, Notice, quote
+from app.errors import Notice, quote
 
-MAX_ROWS = 50_000
 MIN_COST, MAX_COST = 1e-12, 1e12
 
 
@@ -33,8 +32,9 @@ class Svm(KernelClassifier, frozen=True):
         cost="Quadratic to cubic in rows, and refitted on folds for its probabilities. A prediction visits each "
         "support vector.",
         carries_training_rows=True,
-        max_rows=MAX_ROWS,
+        max_rows=50_000,
     )
+    for_more_rows = "kernel_logistic for a curved boundary, or logistic with ridge for a straight one"
     type: Literal["svm"] = Field(default="svm", description="Support vector machine.")
     cost: Positive | None = Field(
         default=None, ge=MIN_COST, le=MAX_COST, description="The price of a margin violation. By default, 1."
@@ -57,12 +57,6 @@ class Svm(KernelClassifier, frozen=True):
         return self
 
     def check(self, class_counts: Mapping[str, int], columns: int) -> None:
-        if (rows := sum(class_counts.values())) > MAX_ROWS:
-            raise InvalidError(
-                "too_many_rows",
-                f"svm trains on at most {MAX_ROWS:,} rows, and there are {rows:,}. Train on a sample, or use "
-                "kernel_logistic for a curved boundary, or logistic with ridge for a straight one.",
-            )
         super().check(class_counts, columns)
         if isinstance(self.class_weights, dict):
             refuse_unknown_classes("class_weights", self.class_weights, class_counts)
