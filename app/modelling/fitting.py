@@ -37,11 +37,13 @@ class Trained(NamedTuple):
 def train(table: "Table", recipe: Recipe, limits: Limits, progress: Progress = no_progress) -> Trained:
     """A model to keep: it also describes its training rows, and its recipe names its features."""
     cases, warnings = prepare(table, recipe, limits)
+    # Counted before incomplete rows are dropped, or a model's own dataset would seem to have drifted.
+    missing = [table.columns[feature.name].missing / len(table) for feature in cases.features]
     del table  # It is as large as the cases, and the caller may have let go of it.
     recipe = recipe.model_copy(update={"features": [feature.name for feature in cases.features]})
     model = fit(recipe, cases, progress)
     predictions = model.predict(cases.values)
-    described = _population(model.encoder, cases, predictions)
+    described = _population(model.encoder, cases, missing, predictions)
     return Trained(replace(model, warnings=(*warnings, *model.warnings), described=described), cases, predictions)
 
 
@@ -108,15 +110,15 @@ def _tune(recipe: Recipe, tune: Tune, cases: Cases, progress: Progress) -> Tunin
     return Tuning(metric=metric, folds=len(held_out), chosen=best.settings, trials=points)
 
 
-def _population(encoder: Encoder, cases: Cases, predictions: Predictions) -> Population:
+def _population(encoder: Encoder, cases: Cases, missing: list[float], predictions: Predictions) -> Population:
     blocks = (cases.values[start : start + encoder.block_rows] for start in range(0, len(cases), encoder.block_rows))
     term_sums = np.sum([encoder.encode(block).sum(axis=0) for block in blocks], axis=0)
     background, weights = summarise(encoder, cases.values, cases.y)
-    levels = [feature.levels for feature in cases.features]
+    columns = zip(cases.values.T, (feature.levels for feature in cases.features), missing, strict=True)
     return Population(
         term_means=(term_sums / len(cases)).tolist(),
         background=background.tolist(),
         background_weights=weights.tolist(),
-        features=list(parallel_map(lambda pair: Distribution.of(*pair), zip(cases.values.T, levels, strict=True))),
+        features=list(parallel_map(lambda column: Distribution.of(*column), columns)),
         probabilities=[Distribution.of(steady(column)) for column in predictions.probabilities.T],
     )

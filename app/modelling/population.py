@@ -22,8 +22,8 @@ class Distribution(BaseModel, frozen=True, allow_inf_nan=False):
     """The share with no value, which `shares` leaves out."""
 
     @classmethod
-    def of(cls, column: Floats, levels: Sequence[str] | None = None) -> Self:
-        """By deciles, or by level if the column (n,) indexes `levels`. NaN is a missing value."""
+    def of(cls, column: Floats, levels: Sequence[str] | None = None, missing: float = 0) -> Self:
+        """By deciles, or by level if the column (n,) indexes `levels`. Its values share what `missing` leaves."""
         values = np.sort(column[~np.isnan(column)])
         if levels is None:
             edges, repeats = np.unique(np.quantile(values, _DECILES), return_counts=True)
@@ -32,7 +32,7 @@ class Distribution(BaseModel, frozen=True, allow_inf_nan=False):
         else:
             edges = np.arange(len(levels) - 1, dtype=np.float64)
         counts = np.diff(values.searchsorted(edges, "right"), prepend=0, append=len(values))
-        return cls(edges=edges.tolist(), shares=(counts / len(column)).tolist(), missing=1 - len(values) / len(column))
+        return cls(edges=edges.tolist(), shares=(counts / len(values) * (1 - missing)).tolist(), missing=missing)
 
     def stability_index(self, values: Floats, missing: int = 0, new: int = 0) -> float:
         """The PSI of these values, together with counts of missing values and of new levels."""
