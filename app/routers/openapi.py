@@ -5,11 +5,13 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from starlette.routing import BaseRoute
 
 from app.routers.problems import PROBLEM_JSON
 from app.routers.route import Route
+from app.schemas.inference import InferenceError, InferenceRequest
 from app.schemas.predictions import PredictionReply, PredictionRequest
 from app.schemas.problems import Problem
 
@@ -21,7 +23,8 @@ _INTRODUCTION = """
 Turn a table of past cases into a validated, explained, served classifier.
 
 Use **Try it out** from top to bottom: download the example, upload it as `default`, train `default-risk`,
-ask for a prediction, then see how good the model is. Errors are `application/problem+json`.
+ask for a prediction, then see how good the model is. Errors are `application/problem+json`, except under `/v2`,
+where they are the Open Inference Protocol's `{"error": "…"}`.
 """
 _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
@@ -40,18 +43,34 @@ def describe(routes: Sequence[BaseRoute]) -> dict[str, Any]:
     components = document["components"]
     components["securitySchemes"] = SECURITY_SCHEMES
     # Routes that read their own bodies refer to these, which FastAPI therefore never meets.
-    unmet = [(shape, "validation") for shape in (Problem, PredictionRequest, PredictionReply)]
-    _, extra = models_json_schema(unmet, ref_template=REFERENCE)  # type: ignore[arg-type]
-    schemas = extra["$defs"] | components["schemas"]
+    unmet = schemas_of(Problem, PredictionRequest, PredictionReply, InferenceRequest, InferenceError)
+    schemas = unmet | components["schemas"]
     components["schemas"] = {name: schemas[name] for name in sorted(schemas) if "ValidationError" not in name}
     return document
+
+
+def schemas_of(*shapes: type[BaseModel]) -> dict[str, Any]:
+    """These shapes' schemas and those that they refer to, by name."""
+    _, document = models_json_schema([(shape, "validation") for shape in shapes], ref_template=REFERENCE)
+    return dict(document["$defs"])
+
+
+def reference_to(shape: type[BaseModel]) -> dict[str, str]:
+    return {"$ref": REFERENCE.format(model=shape.__name__)}
+
+
+def error_response(path: str) -> dict[str, Any]:
+    media_type, shape = ("application/json", InferenceError) if path.startswith("/v2") else (PROBLEM_JSON, Problem)
+    return {
+        "description": "The request was refused or failed.",
+        "content": {media_type: {"schema": reference_to(shape)}},
+    }
 
 
 def _complete(operation: dict[str, Any], route: Route) -> None:
     responses = operation["responses"]
     responses.pop("422", None)
-    problem = {PROBLEM_JSON: {"schema": {"$ref": REFERENCE.format(model="Problem")}}}
-    responses.setdefault("default", {"description": "The request was refused or failed.", "content": problem})
+    responses.setdefault("default", error_response(route.path))
     if route.policy.role:
         operation["security"] = [{"key": []}]
         operation["description"] += f"\n\nRole: `{route.policy.role}`."
