@@ -1,0 +1,96 @@
+"""Tables and models made in process, by the path that an upload takes."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.datasets import load_iris
+
+from app.errors import InvalidError
+from app.limits import Limits
+from app.modelling import fitting
+from app.modelling.recipe import Recipe
+from app.tabular.ingest import ingest
+from app.tabular.options import ReadOptions
+from app.tabular.table import Table
+from tests.harness import DEFAULT_CSV
+
+
+def read(text, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        source, stored = Path(folder, "source"), Path(folder, "stored")
+        source.write_text(text)
+        return Table.open(stored, ingest(source, stored, ReadOptions(**options), Limits()).columns)
+
+
+def table(**columns):
+    """None and NaN are missing values."""
+    return read(pl.DataFrame(columns).write_csv(null_value="NA"))
+
+
+def matrix_table(x, y):
+    return table(**{f"x{index}": column for index, column in enumerate(x.T)}, y=y)
+
+
+@cache
+def default():
+    return read(DEFAULT_CSV.read_text())
+
+
+@cache
+def iris():
+    flowers = load_iris()
+    return matrix_table(flowers.data, flowers.target_names[flowers.target])
+
+
+def clouds(rows=120, columns=3, classes=2, seed=0, gap=1.5):
+    """Overlapping normal classes of unequal sizes and spreads: x (rows, columns) and y (rows,)."""
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.arange(rows) % (classes + 1) % classes)
+    means = gap * np.eye(max(classes, columns))[:classes, :columns]
+    return means[y] + random.normal(size=(rows, columns)) * (1 + y[:, None] / (2 * classes)), y
+
+
+def standardised(x, like=None):
+    like = x if like is None else like
+    return (x - like.mean(axis=0)) / like.std(axis=0, ddof=1)
+
+
+def recipe(classifier="logistic", target="y", **fields):
+    settings = {"type": classifier} if isinstance(classifier, str) else classifier
+    return Recipe(target=target, classifier=settings, **fields)
+
+
+def train(data, classifier="logistic", limits=None, **fields):
+    return fitting.train(data, recipe(classifier, **fields), limits or Limits())
+
+
+def fit(x, y, classifier="logistic", **fields):
+    return train(matrix_table(x, y), classifier, **fields).model
+
+
+def probabilities(model, x):
+    return model.predict(x).probabilities
+
+
+def confusion(y, labels):
+    counts = np.zeros((y.max() + 1,) * 2, dtype=int)
+    np.add.at(counts, (y, labels), 1)
+    return counts.tolist()
+
+
+def coefficients(model, figure="estimate"):
+    return {row["term"]: row[figure] for row in model.summary()["coefficients"]}
+
+
+def warned(model):
+    return {notice.code: notice.message for notice in model.warnings}
+
+
+def refusal(*arguments, **fields):
+    with pytest.raises(InvalidError) as raised:
+        train(*arguments, **fields)
+    return raised.value
