@@ -4,7 +4,7 @@ ROUNDS ?= 100
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: run test test-cluster faults lint lock
+.PHONY: run test test-cluster faults bench lint openapi lock
 
 run: .venv/.requirements
 	$(BIN)/oddsmith serve --example --port $(PORT)
@@ -18,6 +18,13 @@ test-cluster: .venv/.requirements-dev
 
 faults: .venv/.requirements-dev
 	$(BIN)/pytest --capture=no tests/faults/test_kills.py --rounds $(ROUNDS) --fault-seed $(SEED)
+
+# Needs wrk. Name measurements to run only those: make bench ONLY="one-row svm"
+bench: .venv/.requirements-dev
+	$(BIN)/python -m benchmarks $(ONLY)
+
+openapi: .venv/.requirements-dev
+	$(BIN)/python -c 'import json, app.main; print(json.dumps(app.main.create_app().openapi(), indent=1))' > docs/openapi.json
 
 lint: .venv/.requirements-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,115 @@
+"""Fitting, scoring and resampling, with no server in between."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.svm import SVC
+
+from app.classifiers.machines import TOLERANCE
+from app.evaluation.estimates import Estimate, evaluate
+from app.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, LeaveOneOut
+from app.evaluation.resampling import Entrant, Trial
+from app.limits import Limits
+from app.modelling import fitting
+from app.modelling.recipe import Recipe
+from app.tabular.ingest import ingest
+from app.tabular.options import ReadOptions
+from app.tabular.table import Table
+from benchmarks.data import COLUMNS, DEFAULT_CSV
+from benchmarks.figures import Figure, Measure, interleaved, milliseconds, require_same
+from benchmarks.stage import LARGE_ROWS, Stage
+
+_PIPELINE = "a scikit-learn pipeline, refitted"
+_TEN_FOLDS = CrossValidation(type="cross_validation")
+
+
+def svm_scoring(stage: Stage) -> Iterator[Figure]:
+    model, cases = _trained(stage, "svm")
+    x = np.ascontiguousarray(model.encoder.encode(cases.values))
+    theirs = SVC(gamma=1 / x.shape[1], tol=TOLERANCE).fit(x, cases.y)
+    require_same("SVM scores", np.array(model.predict(cases.values).scores), theirs.decision_function(x), 1e-2)
+    work = {"ours": partial(model.predict, cases.values), "theirs": partial(theirs.decision_function, x)}
+    times = interleaved({name: milliseconds(run) for name, run in work.items()}, rounds=11)
+    baseline = "`SVC.decision_function`"
+    yield Figure("radial SVM, 10,000 rows", times["ours"], baseline, times["theirs"], "ms", at_least=5, speedup=True)
+
+
+def resampling(stage: Stage) -> Iterator[Figure]:
+    entrant = _trained(stage, "logistic")
+    methods: dict[str, AnyMethod] = {"10-fold": _TEN_FOLDS, "100 bootstrap samples": Bootstrap(type="bootstrap")}
+    for name, method in methods.items():
+        ours = partial(_evaluate, entrant, method)
+        metrics = ours().metrics
+        # The two sides draw different rows.
+        expected = stage.libraries.call("resample", DEFAULT_CSV, method.type).answer
+        require_same(name, [metrics.error, metrics.auc or 0], expected, 2e-3)
+        measures = {"ours": milliseconds(ours), "theirs": _peer(stage, "resample", DEFAULT_CSV, method.type)}
+        if isinstance(method, Bootstrap):
+            job = partial(stage.service.run, "/v1/evaluations", model="logistic", method=method.model_dump())
+            measures["http"] = milliseconds(job)
+        times = interleaved(measures, rounds=7)
+        yield Figure(f"logistic, {name}", times["ours"], _PIPELINE, times["theirs"], "ms", at_least=15, speedup=True)
+        if "http" in times:
+            work = f"logistic, {name}, over HTTP"
+            yield Figure(work, times["http"], _PIPELINE, times["theirs"], "ms", at_least=5, speedup=True)
+
+
+def leave_one_out(stage: Stage) -> Iterator[Figure]:
+    for kind in ("lda", "qda"):
+        entrant = _trained(stage, kind)
+        work = {"all": partial(_evaluate, entrant, LeaveOneOut(type="leave_one_out")), "one": partial(_refit, entrant)}
+        times = interleaved({name: milliseconds(run) for name, run in work.items()}, rounds=21)
+        yield Figure(f"leave-one-out, `{kind}`", times["all"], "one fit and prediction", times["one"], "ms", at_most=20)
+
+
+def use_of_cores(stage: Stage) -> Iterator[Figure]:
+    folds = milliseconds(partial(_evaluate, _trained(stage, "svm"), _TEN_FOLDS))
+    every_core = os.sched_getaffinity(0)
+
+    def on_one_core() -> float:
+        os.sched_setaffinity(0, {min(every_core)})
+        try:
+            return folds()
+        finally:
+            os.sched_setaffinity(0, every_core)
+
+    times = interleaved({"all": folds, "one": on_one_core}, rounds=3)
+    yield Figure(f"SVM, 10-fold, {len(every_core)} cores", times["all"], "one core", times["one"], "ms", speedup=True)
+
+
+def large_fit(stage: Stage) -> Iterator[Figure]:
+    path = stage.simulated_csv()
+    model, cases = _trained(stage, "logistic", path)
+    estimates = [entry["estimate"] for entry in model.summary()["coefficients"]]
+    measures = {"ours": milliseconds(lambda: fitting.fit(model.recipe, cases).summary())}
+    for library in ("scikit-learn, L-BFGS", "scikit-learn, Newton", "statsmodels", "glum"):
+        require_same(library, estimates, stage.libraries.call("logistic", path, library).answer, 1e-6)
+        measures[library] = _peer(stage, "logistic", path, library)
+    times = interleaved(measures, rounds=5)
+    ours, fastest = times.pop("ours"), min(times, key=times.__getitem__)
+    work = f"logistic fit with standard errors, {LARGE_ROWS:,} × {COLUMNS}"
+    yield Figure(work, ours, f"the fastest peer ({fastest})", times[fastest], "ms", at_least=2, speedup=True)
+
+
+def _trained(stage: Stage, kind: str, source: Path = DEFAULT_CSV) -> Entrant:
+    stored = stage.folder / "table"
+    profile = ingest(source, stored, ReadOptions(), Limits())
+    recipe = Recipe.model_validate({"target": "default", "classifier": {"type": kind}})
+    model, cases, _ = fitting.train(Table.open(stored, profile.columns), recipe, Limits())
+    return Entrant(model, cases)
+
+
+def _evaluate(entrant: Entrant, method: AnyMethod) -> Estimate:
+    return evaluate(Trial([entrant], method, Limits()))[0]
+
+
+def _refit(entrant: Entrant) -> object:
+    model, cases = entrant
+    return fitting.fit(model.recipe, cases).predict(cases.values)
+
+
+def _peer(stage: Stage, function: str, *arguments: object) -> Measure:
+    return lambda: stage.libraries.call(function, *arguments).milliseconds

@@ -1,0 +1,1 @@
+"""The baselines. These run in their own environments, and import nothing of Oddsmith."""
