@@ -69,8 +69,9 @@ class Gate:
         host = headers.get(b"host", b"")
         origin = headers.get(b"origin")
         is_own_page = origin is None or origin.partition(b"://")[2] == host or _name_in(origin) in self._allowed_hosts
-        # A browser adds a cookie by itself, but never a bearer key.
-        if not is_own_page and (b"authorization" not in headers or await self._has_no_keys()):
+        # A browser adds a cookie or a proxy's Basic password by itself, but never a bearer key.
+        has_bearer_key = headers.get(b"authorization", b"").lower().startswith(b"bearer ")
+        if not is_own_page and (not has_bearer_key or await self._has_no_keys()):
             raise ForbiddenError("foreign_origin", "Pages of other sites may not call this service.")
         if self._is_foreign(host, scope["server"][0]) and await self._has_no_keys():
             raise ForbiddenError(
