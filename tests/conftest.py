@@ -59,3 +59,14 @@ def default_dataset(service):
 def default_model(service, default_dataset):
     """The name of a logistic model of default on student, balance and income."""
     return service.train(default_dataset)["name"]
+
+
+@pytest.fixture
+def store(tmp_path, fresh_backend):
+    """An empty store, with no service on it."""
+    from app.storage.store import Store
+
+    store = Store(tmp_path / "store", fresh_backend().get("database_url"))
+    store.prepare()
+    yield store
+    store.engine.dispose()

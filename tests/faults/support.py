@@ -5,8 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
+import pytest
 
-from tests.harness import eventually, ok
+from tests.harness import STUDENT, eventually, ok
 
 # R's glm, for the harness's STUDENT under a logistic model of Default.
 STUDENT_RISK = 0.0578819
@@ -105,3 +106,27 @@ def listed(service, path):
 
 def files_in(service, folder):
     return {path.name for path in (service.store / folder).iterdir()}
+
+
+def attempts(job, *logs):
+    return sorted(start["attempt"] for log in logs for start in events(log, "job_started") if start["job"] == job["id"])
+
+
+def assert_predicts(service, model):
+    (prediction,) = service.predict(model, [STUDENT])
+    assert prediction["probability"] == pytest.approx(STUDENT_RISK, abs=1e-7)
+
+
+def damage(path):
+    """Flips one bit, and leaves the size as it was."""
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def freeze(process):
+    """Whether it was still there to be stopped."""
+    with suppress(psutil.NoSuchProcess):
+        process.suspend()
+        return True
+    return False

@@ -10,11 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import httpx
-import pytest
 
 from tests.faults import support
-from tests.faults.support import STUDENT_RISK, ended, family, files_in, fitting_children, listed, worker_of
-from tests.harness import DEFAULT_CSV, STUDENT, eventually, fresh_name, ok, serving
+from tests.faults.support import ended, family, files_in, fitting_children, listed, worker_of
+from tests.harness import DEFAULT_CSV, eventually, fresh_name, ok, serving
 
 VICTIMS = ["api", "worker", "child", "all"]
 MODEL = "risk"
@@ -32,7 +31,8 @@ class Clients:
         (self.training_data,) = self.datasets.values()
         self.train()
         self.promotions = 0
-        self.live = {ended(service, *self.jobs.values())["result"]["version"]}
+        self.jobs = {job_id: ended(service, job) for job_id, job in self.jobs.items()}
+        self.live = {1}
 
     def upload(self, rows=None):
         rows = rows or 1000 + next(self._numbers) % 9000
@@ -130,18 +130,17 @@ def check_files(service, datasets, versions):
         page = ok(service.http.get(f"/v1/datasets/{dataset['id']}/rows", params={"cursor": dataset["rows"] - 1}))
         assert len(page["items"]) == 1
     for version in versions:
-        (prediction,) = service.predict(f"{MODEL}@{version}", [STUDENT])
-        assert prediction["probability"] == pytest.approx(STUDENT_RISK, abs=1e-7)
+        support.assert_predicts(service, f"{MODEL}@{version}")
 
 
 def test_nothing_acknowledged_is_lost(request, tmp_path, fresh_backend):
     rounds, chance = request.config.getoption("rounds"), random.Random(request.config.getoption("fault_seed"))
     victims = chance.sample((VICTIMS * rounds)[:rounds], rounds)
     repeated = 0
-    with serving(tmp_path / "store", lease_seconds=2, **fresh_backend()) as service:
+    with serving(tmp_path / "store", lease_seconds=3, **fresh_backend()) as service:
         clients = Clients(service)
         for number, victim in enumerate(victims, 1):
-            delay = chance.uniform(0.02, 0.8)
+            delay = chance.uniform(0.02, 1.5)
             print(f"round {number}: {victim} after {delay:.2f} s")
             play_round(service, clients, victim, delay)
             repeated += len(clients.unanswered)

@@ -1,0 +1,77 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from app.errors import ConflictError, NotFoundError, UnavailableError
+from app.storage.backup import copy_store
+from app.storage.files import seal
+from app.storage.store import Store
+from app.storage.tables import ReportRow
+from tests.faults import support
+from tests.faults.support import ended, files_in, listed
+from tests.harness import DEFAULT_CSV, ok, serving
+
+
+def churn(service, dataset, stop):
+    while not stop.is_set():
+        service.train(dataset, name="risk")
+        passing = service.upload(support.noise_csv(20))
+        ok(service.http.delete(f"/v1/datasets/{passing['id']}"), 204)
+
+
+def test_a_backup_of_a_busy_store_can_be_served_and_restored(tmp_path, fresh_backend):
+    backup, stop = tmp_path / "backup", threading.Event()
+    with serving(tmp_path / "live", lease_seconds=3, **fresh_backend()) as live, ThreadPoolExecutor(1) as pool:
+        key = live.command("keys", "create", "boss", "--role", "admin").stdout.strip()
+        live.http.headers["authorization"] = f"Bearer {key}"
+        dataset = live.upload(DEFAULT_CSV.read_bytes())
+        first = live.train(dataset, name="risk")
+        evaluation = live.run("/v1/evaluations", {"model": "risk", "method": {"type": "training"}})
+        roc = f"/v1/evaluations/{evaluation['id']}/curves/roc"
+        curve = ok(live.http.get(roc))
+        churning = pool.submit(churn, live, dataset, stop)
+        backed_up = live.command("backup", backup)
+        stop.set()
+        churning.result()
+        assert backed_up.returncode == 0, backed_up.stderr
+
+    backend = fresh_backend()
+    restored = live.command("restore", backup, store=tmp_path / "restored", **backend)
+    assert restored.returncode == 0, restored.stderr
+    for folder, settings in ((backup, {}), (tmp_path / "restored", backend)):
+        with serving(folder, **settings) as copy:
+            ok(copy.http.get("/v1/models"), 401)
+            copy.http.headers["authorization"] = f"Bearer {key}"
+            assert ok(copy.http.get("/v1/models/risk@1")) == first
+            assert ok(copy.http.get(roc)) == curve
+            assert files_in(copy, "datasets") == {each["id"] for each in listed(copy, "/v1/datasets")}
+            jobs = [ended(copy, job) for job in listed(copy, "/v1/jobs")]
+            trained = sum(job["kind"] == "training" for job in jobs)
+            assert copy.train(dataset, name="risk")["version"] == trained + 1
+            for version in range(1, trained + 2):
+                support.assert_predicts(copy, f"risk@{version}")
+
+
+def test_damaged_files_are_named_and_the_rest_is_copied(store, tmp_path):
+    rows = sound, damaged, missing = [ReportRow(kind="scoring", document={}, created_by="test") for _ in range(3)]
+    with store.write() as session, store.files.scratch() as scratch:
+        for row in rows:
+            (scratch / "file").write_bytes(b"content")
+            store.files.add(session, row, seal(scratch / "file"))
+    support.damage(store.files.place(damaged))
+    store.files.place(missing).unlink()
+    copy = Store(tmp_path / "copy")
+    with pytest.raises(UnavailableError, match=f"damaged: reports/{damaged.id}, reports/{missing.id}"):
+        copy_store(store, copy)
+    copy.prepare()
+    with copy.read() as session:
+        assert copy.files.path(session.get(ReportRow, sound.position)).read_bytes() == b"content"
+
+
+def test_nothing_is_overwritten(store, tmp_path):
+    with pytest.raises(ConflictError, match="not empty"):
+        copy_store(store, store)
+    with pytest.raises(NotFoundError, match="no store"):
+        copy_store(Store(tmp_path / "mistyped"), Store(tmp_path / "copy"))
+    assert not (tmp_path / "copy").exists()
