@@ -18,11 +18,9 @@ def answer_csv(served: ServedModel, limits: Limits, body: bytes, settings: Table
     from app.tabular.bodies import read_csv_body
     from app.tabular.export import spreadsheet_safe
 
-    numeric, categorical = (
-        [feature.name for feature in served.model.features if feature.type == kind]
-        for kind in ("numeric", "categorical")
-    )
-    answers = _predict(served, limits, read_csv_body(body, numeric, categorical, settings, limits), settings.threshold)
+    levels = {feature.name: feature.levels for feature in served.model.features}
+    table = read_csv_body(body, levels, settings, limits, imputes=served.model.imputes)
+    answers = _predict(served, limits, table, settings.threshold)
     return Answer(spreadsheet_safe(answers).write_csv().encode(), len(answers))
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from app.errors import Notice, listing, quote
 from app.tabular import kinds
-from app.tabular.numerals import MAX_SPELLED_VALUES, Numerals
+from app.tabular.numerals import MAX_SPELLED_VALUES, PLAIN_WHOLE, Numerals
 from app.tabular.options import ColumnType, DecimalMark
 from app.tabular.profile import MAX_LISTED_LEVELS, Column
 from app.tabular.raw import Cells, either, only, spell
@@ -93,7 +93,7 @@ class Draft:
 
     def _unusual_spellings(self, numbers: pl.Series) -> pl.Series:
         """Each number's commonest spelling, where that is not simply its shortest."""
-        if self.numerals.spellings.str.contains(r"^-?(0|[1-9][0-9]{0,14})$").all():
+        if self.numerals.spellings.str.contains(PLAIN_WHOLE).all():
             return spell(numbers.clear()).clear(len(numbers))
         pairs = pl.DataFrame({"number": numbers, "text": self.numerals.cells.spelled()}).drop_nulls()
         ranked = pairs.group_by("number", "text").len().sort("len", "text", descending=[True, False])
@@ -161,7 +161,7 @@ def without_missing(cells: Cells, missing: list[str]) -> tuple[Cells, dict[str, 
         if absent.any():
             words = {word: count for word, count in text.filter(absent).alias("word").value_counts().rows() if word}
             text = only(text, ~absent)
-    return Cells.of(cells.rows, numbers, text), words
+    return Cells.of(cells.rows, numbers, text, cells.mark), words
 
 
 def _merge_cases(counts: dict[str, int]) -> tuple[dict[str, int], dict[str, str]]:

@@ -15,6 +15,7 @@ from app.tabular.raw import Cells, RawTable, check_width, missing_spellings
 from app.tabular.records import Record, Splitter, commonest, declared_delimiter, guess_delimiter
 from app.tabular.regular import RegularReader
 from app.tabular.text import TextFile
+from app.tabular.tidy import clean_name
 
 _BATCH_CELLS = 200_000
 
@@ -48,10 +49,9 @@ class DelimitedFile:
         check_width(len(self.names), limits)
 
     def batches(self) -> Iterator[Batch]:
-        yield from self._gather(self._head)
-        sample = [row.cells for row in self._head if len(row.cells) == len(self.names)]
         missing = missing_spellings(self._options.missing_values)
-        shortcut = RegularReader(self.delimiter, len(self.names), sample, missing, self._options.decimal)
+        shortcut = RegularReader(self.delimiter, self._samples(), missing, self._options.decimal)
+        yield from self._gather(self._head, shortcut)
         line = self._splitter.line
         for block in filter(None, chain([self._splitter.rest()], self._blocks)):
             if columns := shortcut.read(block):
@@ -60,7 +60,7 @@ class DelimitedFile:
                 line += rows
             else:
                 splitter = Splitter(block, self._blocks, self.delimiter, line)
-                yield from self._gather(splitter)
+                yield from self._gather(splitter, shortcut)
                 line = splitter.line
 
     def table(self, batches: Iterable[Batch]) -> RawTable:
@@ -85,15 +85,24 @@ class DelimitedFile:
                 break
         return head
 
-    def _gather(self, records: Iterable[Record]) -> Iterator[Batch]:
+    def _samples(self) -> list[set[str]]:
+        """Each column's first values, unless the caller says that it holds no numbers."""
+        rows = [row.cells for row in self._head if len(row.cells) == len(self.names)]
+        types = self._options.column_types
+        return [
+            {row[j].strip() for row in rows} if types.get(clean_name(name), "numeric") == "numeric" else set()
+            for j, name in enumerate(self.names)
+        ]
+
+    def _gather(self, records: Iterable[Record], shortcut: RegularReader) -> Iterator[Batch]:
         rows = filter(self._is_row, records)
         while batch := list(islice(rows, max(1, _BATCH_CELLS // len(self.names)))):
-            columns = zip(*(row.cells for row in batch), strict=True)
-            text = (pl.Series([cell or None for cell in column], dtype=pl.String) for column in columns)
-            yield Batch(pl.Series([row.line for row in batch]), [Cells.of(len(batch), text=cells) for cells in text])
+            columns = enumerate(zip(*(row.cells or [""] for row in batch), strict=True))
+            text = (pl.Series(str(j), [cell or None for cell in column], pl.String) for j, column in columns)
+            yield Batch(pl.Series([row.line for row in batch]), [shortcut.cells(cells) for cells in text])
 
     def _is_row(self, record: Record) -> bool:
-        if len(record.cells) == len(self.names):
+        if max(1, len(record.cells)) == len(self.names):  # In a single column, an empty line is an empty cell.
             return True
         if record.is_blank:
             return False

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from app.errors import UnsupportedError
-from app.limits import Limits
+from app.limits import MIB, Limits
 from app.tabular.delimited import DelimitedFile
 from app.tabular.json_rows import read_json, read_json_lines
 from app.tabular.options import Format, ReadOptions
@@ -30,12 +30,13 @@ _JSON_LINES = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 
 def read_file(path: Path, options: ReadOptions, limits: Limits) -> RawTable:
     with path.open("rb") as file:
+        format_ = options.format or _binary_format(file.read(64))
+        if format_ == "xlsx":
+            return read_workbook(file, options, limits)
+        if format_ == "parquet":
+            return read_parquet(path, limits)
         text = TextFile(file, options.encoding)
-        match options.format or _binary_format(file.read(64)) or _text_format(next(text.chunks(), b"")):
-            case "xlsx":
-                return read_workbook(file, options, limits)
-            case "parquet":
-                return read_parquet(path, limits)
+        match format_ or _text_format(text.start(MIB)):
             case "json":
                 return read_json(text, limits)
             case "jsonl":

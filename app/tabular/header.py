@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
 from app.errors import Fault, InvalidError, Notice, listing
 from app.tabular.options import ReadOptions
@@ -12,6 +12,7 @@ from app.tabular.records import Record
 HEAD_ROWS = 200
 
 _NUMBER = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,' ]*([eE][-+]?\d+)?[%)$€£ ]*")
+_COMMENT = re.compile(r"#.")
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 
 
@@ -31,13 +32,12 @@ def find_header(head: Sequence[Record], options: ReadOptions) -> tuple[Record, l
     numeric = [j for j in used if _mostly_numbers([cell for cell in columns[j] if cell not in missing])]
 
     header, *below = [row for row in rows if _spans(row, used)] or rows
-    for row in below:
-        # A note above the table can be nearly as wide as it, but then the next row has names over the numbers.
-        holds_names = bool(numeric) and all(_is_name(_cell(row, j), missing) for j in numeric)
-        is_better = _filled(row) > _filled(header) or (row.line > header.line + 1 and _filled(row) == _filled(header))
-        if not (holds_names and is_better):
-            break
-        header = row
+    # A note above the table can be as wide as it, but then a later row has names over the numbers too.
+    named = takewhile(lambda row: numeric and all(_is_name(_cell(row, j), missing) for j in numeric), below)
+    for above, row in pairwise([header, *named]):
+        is_set_apart = row.line > above.line + 1 or _COMMENT.match(above.cells[0])
+        if _filled(row) > _filled(header) or (is_set_apart and _filled(row) == _filled(header)):
+            header = row
     return header, _check_names(header, [row for row in rows if row.line > header.line], numeric)
 
 
@@ -69,8 +69,8 @@ def _check_names(header: Record, body: Sequence[Record], numeric: Sequence[int])
 
 
 def _spans(row: Record, used: Sequence[int]) -> bool:
-    """Whether a row is as wide as the table, as a title is not. An index column may have no name."""
-    return 2 * _filled(row) > len(used) or (len(used) == 2 and bool(_cell(row, used[1])))
+    """Whether a row is as wide as the table, as a title is not. Index columns may have no name."""
+    return 2 * _filled(row) + any(_cell(row, j) for j in used[-1:]) > len(used)
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """Reading a table from JSON or JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,15 +12,16 @@ from app.errors import Fault, InvalidError, quote
 from app.limits import Limits
 from app.tabular.json_text import check_depth, load_json
 from app.tabular.profile import Reading
-from app.tabular.raw import Cells, RawTable, check_unpacked, check_width
+from app.tabular.raw import CELL_BYTES, Cells, RawTable, check_unpacked, check_width
 from app.tabular.text import TextFile
 from app.tabular.tidy import refuse_repeats
 
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
 _ROWS = 'Send an array of objects, one a row, such as [{"balance": 1500, "default": "No"}].'
 
 
 def read_json(text: TextFile, limits: Limits) -> RawTable:
-    data = b"".join(text.chunks())
+    data = _without_nan(text.start())
     columns = _Columns(limits)
     columns.add(_rows_of(load_json(data, limits)), None)
     _check_first_object(data)
@@ -28,7 +30,7 @@ def read_json(text: TextFile, limits: Limits) -> RawTable:
 
 def read_json_lines(text: TextFile, limits: Limits) -> RawTable:
     columns, lines, first = _Columns(limits), [], 1
-    for block in text.blocks():
+    for block in map(_without_nan, text.blocks()):
         check_depth(block, limits)
         numbered = {number: line for number, line in enumerate(block.split(b"\n"), first) if line.strip()}
         columns.add(list(_parse_lines(numbered, limits)), list(numbered))
@@ -55,7 +57,7 @@ class _Columns:
             self._parts.setdefault(name, [Cells(self._rows)])
         self._rows += len(rows)
         check_width(len(self._parts), self._limits)
-        check_unpacked(self._rows * len(self._parts), self._limits)
+        check_unpacked(CELL_BYTES * self._rows * len(self._parts), self._limits)
         for name, parts in self._parts.items():
             values = [row.get(name) for row in rows]
             if {list, dict}.intersection(map(type, values)):
@@ -65,6 +67,11 @@ class _Columns:
 
     def table(self, lines: pl.Series | None, reading: Reading) -> RawTable:
         return RawTable(list(self._parts), [Cells.join(parts) for parts in self._parts.values()], lines, reading)
+
+
+def _without_nan(data: bytes) -> bytes:
+    """Python's json module writes a missing value as NaN."""
+    return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", data) if b"NaN" in data else data
 
 
 def _parse_lines(lines: dict[int, bytes], limits: Limits) -> Iterator[Any]:

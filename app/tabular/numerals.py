@@ -12,10 +12,12 @@ from app.tabular.raw import Cells, either, nulls, only
 
 # A numeric column with no more values than this may serve as classes or levels, so its spellings are kept.
 MAX_SPELLED_VALUES = 100
+PLAIN_WHOLE = r"^(0|-?[1-9][0-9]{0,14})$"
 
 _CURRENCY = r"(?:(?:US|CA|AU|NZ|HK|[RAC])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
 _SIGNS = [
     (r"[−–]", "-"),
+    (rf"^(?:{_CURRENCY}\s*-|-\s*{_CURRENCY})$", "0"),  # Zero, in Excel's accounting format.
     (rf"^([-+(]?)\s*{_CURRENCY}\s*", "${1}"),
     (rf"\s*(?:{_CURRENCY}|%)(\)?)$", "${1}"),
     (r"^\((.+)\)$", "-${1}"),
@@ -58,6 +60,8 @@ class Numerals:
     @cached_property
     def evident_mark(self) -> DecimalMark | None:
         """The mark that the column's own cells call for. One typo among many like 1,234 is no evidence."""
+        if self.cells.mark:
+            return self.cells.mark
         point, comma = (values.is_not_null() for values in self.values.values())
         for_point, for_comma = (int(self.counts.filter(sole).sum()) for sole in (point & ~comma, comma & ~point))
         if for_point == for_comma == 0 or 50 * max(for_point, for_comma) < self.counts.filter(self.ambiguous).sum():

@@ -7,7 +7,7 @@ import polars as pl
 from app.errors import UnreadableError, quote
 from app.limits import Limits
 from app.tabular.profile import Reading
-from app.tabular.raw import Cells, RawTable, check_unpacked, check_width
+from app.tabular.raw import CELL_BYTES, Cells, RawTable, check_unpacked, check_width, text_bytes
 
 _SLICE_CELLS = 2_000_000
 
@@ -28,16 +28,14 @@ def _read(file: pl.LazyFrame, limits: Limits) -> RawTable:
     for name, dtype in schema.items():
         Cells.from_series(name, pl.Series(dtype=dtype))  # Refuses nested columns before they are unpacked.
     rows = file.select(pl.len()).collect().item() if schema else 0
-    size = 8 * rows * len(schema)
+    size = CELL_BYTES * rows * len(schema)
     check_unpacked(size, limits)
 
     parts: dict[str, list[Cells]] = {name: [] for name in schema}
     step = _SLICE_CELLS // max(1, len(schema))
     for offset in range(0, rows, step):
         for series in file.slice(offset, step).collect():
-            cells = Cells.from_series(series.name, series)
-            if cells.text is not None:
-                size += int(cells.text.str.len_bytes().cast(pl.Int64).sum())
-                check_unpacked(size, limits)
-            parts[series.name].append(cells)
+            size += text_bytes(series)
+            check_unpacked(size, limits)
+            parts[series.name].append(Cells.from_series(series.name, series))
     return RawTable(list(parts), [Cells.join(cells) for cells in parts.values()], None, Reading(format="parquet"))

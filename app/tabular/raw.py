@@ -8,23 +8,33 @@ import polars as pl
 
 from app.errors import InvalidError, Notice, TooLargeError, quote
 from app.limits import Limits
+from app.tabular.options import DecimalMark
 from app.tabular.profile import Reading
 
 # Whole numbers from here up may not survive float64, so they are kept as text.
 LONG_CODE = 10**15
+# What even an empty cell takes in memory.
+CELL_BYTES = 8
+
+_DRESSED_WORDS = {"NA": "<NA>", "N/A": "#N/A"}
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A column. Each cell is a finite number, or text, or neither; a part is None when no cell needs it."""
+    """A column. Each cell is a finite number, or text, or neither; a part is None when no cell needs it.
+
+    `mark` is the decimal mark that `numbers` were written with, if they were read from text."""
 
     rows: int
     numbers: pl.Series | None = None
     text: pl.Series | None = None
+    mark: DecimalMark | None = None
 
     @classmethod
-    def of(cls, rows: int, numbers: pl.Series | None = None, text: pl.Series | None = None) -> "Cells":
-        return cls(rows, _unless_empty(numbers), _unless_empty(text))
+    def of(
+        cls, rows: int, numbers: pl.Series | None = None, text: pl.Series | None = None, mark: DecimalMark | None = None
+    ) -> "Cells":
+        return cls(rows, _unless_empty(numbers), _unless_empty(text), mark)
 
     @classmethod
     def from_values(cls, values: Sequence[object]) -> "Cells":
@@ -63,15 +73,11 @@ class Cells:
             return pl.concat(filled, rechunk=False)
 
         numbers, text = stack([p.numbers for p in parts], pl.Float64), stack([p.text for p in parts], pl.String)
-        return cls(sum(part.rows for part in parts), numbers, text)
-
-    @property
-    def is_empty(self) -> bool:
-        return self.numbers is None and self.text is None
+        return cls(sum(part.rows for part in parts), numbers, text, parts[0].mark if parts else None)
 
     def filter(self, keep: pl.Series) -> "Cells":
         numbers, text = (None if part is None else part.filter(keep) for part in (self.numbers, self.text))
-        return Cells.of(int(keep.sum()), numbers, text)
+        return Cells.of(int(keep.sum()), numbers, text, self.mark)
 
     def spelled(self) -> pl.Series:
         """Every cell as text."""
@@ -110,8 +116,18 @@ def either(first: pl.Series, second: pl.Series) -> pl.Series:
 
 
 def missing_spellings(words: Iterable[str]) -> list[str]:
-    """Databases write NULL and NumPy writes nan; but Na is sodium."""
-    return sorted({"", *(form.strip() for word in words for form in (word, word.lower(), word.upper()))})
+    """Databases write NULL, NumPy nan, pandas <NA> and Excel #N/A; but Na is sodium."""
+    forms = ((word, word.lower(), word.upper(), _DRESSED_WORDS.get(word, "")) for word in map(str.strip, words))
+    return sorted({""}.union(*forms))
+
+
+def text_bytes(series: pl.Series) -> int:
+    """A typed column's size as text, measured without unpacking it: many cells may share one long value."""
+    if series.dtype in (pl.Categorical, pl.Enum):
+        return int(series.cat.len_bytes().cast(pl.Int64).sum())
+    if series.dtype in (pl.String, pl.Binary):
+        return int(series.cast(pl.Binary).bin.size().cast(pl.Int64).sum())
+    return 0
 
 
 def check_width(columns: int, limits: Limits) -> None:

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from app.errors import Fault, InvalidError
+from app.tabular.text import MAX_LINE_CHARACTERS
 
 # In order of preference: where commas and another mark both fit, the commas are decimal.
 _DELIMITERS = "\t;|,"
@@ -17,6 +18,8 @@ _DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;\t]*\n', re.IGNORECASE)
 _ONE_COLUMN_OF_DECIMALS = re.compile(rb"[^,\n]+\n(-?\d+(,\d+)?\n+)+")
 _SAMPLE_BYTES = 2**16
 _SAMPLE_RECORDS = 100
+
+csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
 class Record(NamedTuple):

@@ -64,7 +64,10 @@ class Table:
             pair = {_NUMBERS + name: cells.numbers, _TEXT + name: cells.text}
             parts |= {key: series for key, series in pair.items() if series is not None}
         with path.open("wb") as file:
-            pl.DataFrame(parts).write_parquet(file, compression="lz4", statistics=False, row_group_size=_ROW_GROUP_ROWS)
+            # Measurements barely compress, and levels are stored once each in any case.
+            pl.DataFrame(parts).write_parquet(
+                file, compression="uncompressed", statistics=False, row_group_size=_ROW_GROUP_ROWS
+            )
 
     def __len__(self) -> int:
         return self._rows

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
@@ -30,6 +32,13 @@ def without_blanks(table: RawTable) -> RawTable:
         columns = [cells.filter(filled) for cells in columns]
         lines = None if lines is None or not columns else lines.filter(filled)
     return replace(table, names=names, columns=columns, lines=lines)
+
+
+def without_closing_blanks(table: RawTable) -> RawTable:
+    """Drops the rows with no values that follow the last row with some."""
+    keep = reduce(or_, map(_filled, table.columns)).cum_max(reverse=True)
+    lines = None if table.lines is None else table.lines.filter(keep)
+    return replace(table, columns=[cells.filter(keep) for cells in table.columns], lines=lines)
 
 
 def clean_name(name: str) -> str:
