@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Select, false, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.errors import InvalidError, NotFoundError, quote
@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 
 def is_named(column: InstrumentedAttribute[str], name: str) -> ColumnElement[bool]:
     """`column == name`. Text that cannot be a name or an id, such as a NUL, never reaches the database."""
-    return column == name if re.fullmatch(NAME_PATTERN, name) else false()
+    return column == (name if re.fullmatch(NAME_PATTERN, name) else "")
 
 
 def find_by_id(session: Session, table: type[Row], noun: str, record_id: str, *where: ColumnElement[bool]) -> Row:
