@@ -10,6 +10,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
 
 from app.jobs import children
 from app.logs import configure_logs
@@ -19,17 +20,19 @@ from app.routers.problems import HANDLERS
 from app.services import tasks
 from app.services.context import Context
 from app.settings import Settings
+from app.web import PAGES
+from app.web.route import no_such_page
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     context = Context(settings or Settings())
     configure_logs(context.settings.log_level)
-    routes = [route for router in ROUTERS for route in router.routes]
+    routes = [route for router in (*ROUTERS, *PAGES) for route in router.routes]
     app: FastAPI = FastAPIOffline(
         title="Oddsmith",
         # Routes are tried in turn, so predictions go first.
         routes=sorted(routes, key=lambda route: route not in predictions.router.routes),
-        exception_handlers=HANDLERS,
+        exception_handlers=HANDLERS | {HTTPException: no_such_page},
         lifespan=partial(_lifespan, context),
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},

@@ -36,7 +36,7 @@ async def _disconnected(request: Request, _error: ClientDisconnect) -> Response:
     return await _refusal(request, UnreadableError("incomplete_body", "The connection closed before the body ended."))
 
 
-async def _no_such_route(request: Request, error: HTTPException) -> Response:
+async def no_such_route(request: Request, error: HTTPException) -> Response:
     status, path = HTTPStatus(error.status_code), request.scope["path"]
     detail = f"{request.method} {quote(path)}: {error.detail}. /docs lists the routes."
     problem = Problem(status=status, title=status.phrase, detail=detail, code=status.name.lower())
@@ -47,5 +47,5 @@ HANDLERS = {
     OddsmithError: _refusal,
     RequestValidationError: _invalid_request,
     ClientDisconnect: _disconnected,
-    HTTPException: _no_such_route,
+    HTTPException: no_such_route,
 }

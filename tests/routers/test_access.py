@@ -12,6 +12,7 @@ ROLES = ["predict", "analyst", "admin"]
 # Whatever is not named here must be closed to `predict`, and to `analyst` too if it deletes.
 OPEN = re.compile(r"/health(/live|/ready)?|/v2/health/.*|/docs.*|/openapi.json|/sign-(in|out)|/static.*")
 FOR_PREDICT = re.compile(r"/v2.*|/metrics|/v1/models/\{ref\}/(predict|docs|openapi.json)")
+FOR_ADMIN = re.compile(r"DELETE .*|POST /models/\{ref\}/promote")
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,8 @@ def test_every_route_with_every_role(guarded, tmp_path):
         assert isinstance(route, Route), route.path
         path = re.sub(r"\{.*?\}", "nothing", route.path)
         for method in route.methods:
-            least = "predict" if FOR_PREDICT.fullmatch(route.path) else "admin" if method == "DELETE" else "analyst"
+            least = "admin" if FOR_ADMIN.fullmatch(f"{method} {route.path}") else "analyst"
+            least = "predict" if FOR_PREDICT.fullmatch(route.path) else least
             for stranger in (None, "odd_wrong"):
                 response = call(guarded, stranger, method, path)
                 assert response.status_code == 401 or "/sign-in" in response.headers.get("location", ""), path

@@ -1,0 +1,72 @@
+"""Choosing models to compare, and reading the ranking."""
+
+from typing import Annotated, get_args
+
+from fastapi import Query, Request, Response
+
+from app.errors import InvalidError, OddsmithError
+from app.evaluation.comparison import RankingMetric
+from app.routers.common import TheCaller, TheContext
+from app.schemas.common import Paging
+from app.schemas.evaluations import ComparisonRequest
+from app.schemas.models import ModelVersion
+from app.services import comparisons, datasets, models
+from app.services.context import Context
+from app.web.forms import Fields, TheFields, chosen_method, validated
+from app.web.jobs import watch
+from app.web.rendering import render
+from app.web.route import new_page_router
+
+router = new_page_router()
+
+_NAMES = Paging(limit=50)
+_VERSIONS_OF_EACH = Paging(limit=5)
+
+
+@router.get("/compare")
+def show_choice(context: TheContext, request: Request, model: Annotated[str | None, Query()] = None) -> Response:
+    ticked = [models.get(context, model)] if model else []
+    return _form(context, request, Fields([("models", version.reference) for version in ticked]), ticked)
+
+
+@router.post("/compare")
+def compare(context: TheContext, caller: TheCaller, request: Request, fields: TheFields) -> Response:
+    asked = {"models": fields.getlist("models"), "method": chosen_method(fields), "metric": fields.get("metric")}
+    try:
+        if len(fields.getlist("models")) < 2:
+            raise InvalidError("too_few_models", "Tick at least two models.")
+        return watch(comparisons.start(context, caller, validated(ComparisonRequest, asked)))
+    except OddsmithError as error:
+        return _form(context, request, fields, [], error)
+
+
+@router.get("/comparisons/{comparison_id}")
+def show_comparison(context: TheContext, request: Request, comparison_id: str) -> Response:
+    return render(
+        request,
+        "comparison.html",
+        comparison=comparisons.REPORTS.get(context, comparison_id),
+        has_curves=bool(comparisons.roc_lines(context, comparison_id)),
+    )
+
+
+def _form(
+    context: Context, request: Request, fields: Fields, ticked: list[ModelVersion], error: OddsmithError | None = None
+) -> Response:
+    """Offers each model's newest versions and its live one."""
+    offered = list(ticked)
+    for newest in models.list_models(context, _NAMES).items:
+        offered += [
+            *models.list_versions(context, newest.name, _VERSIONS_OF_EACH).items,
+            models.get(context, newest.name),
+        ]
+    return render(
+        request,
+        "compare.html",
+        error,
+        fields=fields,
+        versions=list({version.reference: version for version in offered}.values()),
+        datasets=datasets.list_datasets(context, Paging()).items,
+        metrics=get_args(RankingMetric),
+        earlier=comparisons.REPORTS.page(context, Paging(limit=20)).items,
+    )

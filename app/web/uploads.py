@@ -1,0 +1,53 @@
+"""Bringing a file in."""
+
+from pathlib import PurePath
+
+from fastapi import Request, Response
+from starlette.datastructures import UploadFile
+
+from app.errors import OddsmithError, UnsupportedError
+from app.routers.common import TheCaller, TheContext
+from app.routers.route import Policy
+from app.routers.uploads import received_file
+from app.schemas.datasets import UploadRequest
+from app.services import datasets, example
+from app.storage.files import checksum_of
+from app.tabular.options import ReadOptions
+from app.web.forms import NO_FIELDS, as_name, read_fields, validated
+from app.web.rendering import redirect, render
+from app.web.route import new_page_router
+
+router = new_page_router("/upload")
+
+
+@router.get("")
+def show_upload(request: Request) -> Response:
+    return render(request, "upload.html", fields=NO_FIELDS)
+
+
+@router.post("")
+@Policy(body_limit="max_upload_bytes")
+async def upload(context: TheContext, caller: TheCaller, request: Request) -> Response:
+    fields = NO_FIELDS
+    try:
+        if not request.headers.get("content-type", "").startswith("multipart/form-data"):
+            raise UnsupportedError("unsupported_media_type", "Send the file with this form, or to POST /v1/datasets.")
+        async with received_file(request) as received:
+            # The form has been parsed by now, and the request remembers it.
+            fields, file = await read_fields(request), (await request.form()).get("file")
+            file_name = file.filename if isinstance(file, UploadFile) else None
+            lists = {name: fields[name].splitlines() for name in ("types", "missing_values") if name in fields}
+            asked = validated(
+                UploadRequest, {"name": as_name(PurePath(file_name or "").stem, "data"), **fields, **lists}
+            )
+            dataset = await datasets.create(context, caller, asked.name, received, asked)
+    except OddsmithError as error:
+        return render(request, "upload.html", error, fields=fields)
+    return redirect(f"/datasets/{dataset.id}")
+
+
+@router.post("/example")
+async def upload_example(context: TheContext, caller: TheCaller) -> Response:
+    bundled = datasets.Upload(example.DATA, checksum_of(example.DATA))
+    dataset = await datasets.create(context, caller, example.DATASET, bundled, ReadOptions())
+    return redirect(f"/datasets/{dataset.id}")

@@ -1,0 +1,125 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.harness import DEFAULT_CSV, fresh_name, ok
+from tests.web.support import HOSTILE_CLASSES, HOSTILE_COLUMNS, HOSTILE_LEVELS, evaluate, table
+
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (chromium := shutil.which("chromium")) is None:
+        assert "CI" not in os.environ, "CI must install Chromium"
+        pytest.skip("no `chromium` on PATH: install it to test the pages in a browser")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Any error in a script, failed load or breach of the security policy fails the test."""
+    contexts, errors = [], []
+
+    def opened(url, **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", errors.append)
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.goto(url)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+def press(page, button):
+    page.get_by_role("button", name=button, exact=True).press("Enter")
+
+
+def confusion(page):
+    return page.get_by_role("region", name="Confusion table").locator("td[data-shows]")
+
+
+def plots_drawn(page):
+    page.wait_for_load_state()
+    return page.locator("img").evaluate_all("images => images.filter(image => image.naturalWidth).length")
+
+
+def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path):
+    page = open_page(keyed.url + "/upload")
+    page.keyboard.type(keyed.keys["analyst"] + "\n")
+    page.get_by_label("File", exact=True).set_input_files(DEFAULT_CSV)
+    assert page.evaluate("document.cookie") == ""
+    press(page, "Upload")
+    page.get_by_label("Column to predict").select_option(label="default (2 classes)")
+    expect(page.get_by_label("Positive class of student")).to_be_hidden()
+    page.get_by_label("Classifier").select_option("lda")
+    press(page, "Train and validate")
+
+    expect(page.get_by_text("Out of sample: 10,000 rows, judged on 10-fold cross-validation")).to_be_visible()
+    assert plots_drawn(page) == 4
+    key = {"authorization": f"Bearer {keyed.keys['analyst']}"}
+    (evaluation,) = ok(keyed.http.get("/v1/evaluations?model=default-lda", headers=key))["items"]
+    points = ok(keyed.http.get(f"/v1/evaluations/{evaluation['id']}/curves/thresholds", headers=key))["points"]
+    cells = ("true_positives", "false_negatives", "false_positives", "true_negatives")
+    counts = {point["threshold"]: [f"{point[cell]:,}" for cell in cells] for point in points}
+    expect(confusion(page)).to_have_text(counts[0.5])
+    for _ in range(30):
+        page.get_by_role("slider").press("ArrowLeft")
+    expect(confusion(page)).to_have_text(counts[0.2])
+    expect(page.get_by_label("Threshold to keep")).to_have_value("0.2")
+
+    row = {"student": "Yes", "balance": 2100, "income": 40000}
+    (answer,) = ok(keyed.http.post("/v1/models/default-lda/predict", json={"rows": [row]}, headers=key))["predictions"]
+    case = page.locator("#case")
+    case.get_by_label("student").select_option(label="Yes")
+    case.get_by_label("income").fill("40000")
+    case.get_by_label("balance").fill("2100")
+    page.keyboard.press("Enter")
+    expect(case).to_contain_text(f"{answer['probability']:.2%} probability that default is Yes")
+    expect(case).to_contain_text("most first: balance")
+    case.get_by_label("balance").fill("100")
+    expect(page.locator("#answer")).to_be_empty()
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the report").press("Enter")
+    download.value.save_as(file := tmp_path / "report.html")
+    copy = open_page(file.as_uri(), offline=True)
+    assert plots_drawn(copy) == 4
+    copy.get_by_role("slider").press("End")
+    expect(confusion(copy)).to_have_text(counts[1])
+
+    page.go_back()
+    expect(page.get_by_label("Column to predict")).to_be_visible()
+
+
+def test_without_scripts_the_forms_still_lead_to_a_report(service, open_page):
+    page = open_page(f"{service.url}/datasets/{service.upload(table('pq'))['id']}", java_script_enabled=False)
+    page.get_by_label("Column to predict").select_option(label="y (2 classes)")
+    press(page, "Train and validate")
+    press(page, "Cross-validate it")
+    press(page, "Score this case")
+    expect(page.get_by_text("probability that y is q")).to_be_visible()
+
+
+def test_pages_fit_a_phone_and_label_every_control(service, open_page):
+    dataset = service.upload(table(HOSTILE_CLASSES, [name + "w" * 80 for name in HOSTILE_COLUMNS], HOSTILE_LEVELS))
+    names = [service.train(dataset, dataset["columns"][3]["name"], name=fresh_name() * 8)["name"] for _ in range(2)]
+    evaluate(service, names[0], folds=2)
+    service.run("/v1/drift-checks", {"model": names[0], "dataset": dataset["id"]})
+    comparison = service.run("/v1/comparisons", {"models": names, "method": {"type": "holdout"}})
+    made = [f"/datasets/{dataset['id']}", f"/models/{names[0]}", f"/comparisons/{comparison['id']}"]
+    page = open_page(service.url, viewport={"width": 340, "height": 700})
+    for path in ["/", "/upload", "/compare", "/sign-in", *made]:
+        page.goto(service.url + path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 340, path
+        unlabelled = "controls => controls.filter(it => !it.labels.length && !it.ariaLabel).map(it => it.name)"
+        assert page.locator("input:not([type=hidden]), select, textarea").evaluate_all(unlabelled) == [], path

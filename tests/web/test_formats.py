@@ -1,0 +1,23 @@
+import pytest
+
+from app.web import formats
+
+
+@pytest.mark.parametrize(
+    ("write", "value", "text"),
+    [
+        (formats.number, 1234567.8, "1,234,568"),
+        (formats.number, -0.000003033, "−3.033e−06"),
+        (formats.number, None, "–"),
+        (formats.fixed, -0.0001, "0.000"),
+        (formats.percent, 0.0001, "< 0.1%"),
+        (formats.percent, 0.9999, "> 99.9%"),
+        (formats.percent, 1, "100.0%"),
+        (formats.ratio, 1.000003033, "1.00000303"),
+        (formats.ratio, 0.52373, "0.5237"),
+        (formats.p_value, 4e-135, "< 0.0001"),
+        (formats.prose, "Set `<b>` & go", "Set <code>&lt;b&gt;</code> &amp; go"),
+    ],
+)
+def test_how_a_value_is_written(write, value, text):
+    assert write(value) == text
