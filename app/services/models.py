@@ -193,7 +193,7 @@ def shape(session: Session, row: VersionRow) -> ModelVersion:
 
 
 def _exists(session: Session, name: str) -> bool:
-    return bool(session.scalar(select(exists().where(is_named(VersionRow.name, name)))))
+    return bool(session.scalar(select(exists(VersionRow.id).where(is_named(VersionRow.name, name)))))
 
 
 def _point(session: Session, actor: str, alias: str, row: VersionRow) -> None:
