@@ -91,14 +91,16 @@ def _dataset_to_judge(session: Session, versions: Sequence[ModelVersion], method
                 "no_training_rows",
                 f"{version.reference} was imported without its training rows. Use the `test` method, with a dataset.",
             )
-        trained_on[version.dataset.id] = version.reference
+        dataset = datasets.shape(datasets.find(session, version.dataset.id))
+        # Two uploads of one file, read in the same way, hold the same rows.
+        trained_on[dataset.model_dump_json(include={"sha256", "reading", "columns"})] = version.reference
     if len(trained_on) > 1:
         raise InvalidError(
             "different_datasets",
             f"{' and '.join(trained_on.values())} were trained on different datasets, so they cannot share rows or "
             "folds. Train them on one upload, or compare them with the `test` method.",
         )
-    return datasets.shape(datasets.find(session, next(iter(trained_on))))
+    return dataset
 
 
 def _check_method(version: ModelVersion, method: AnyMethod, dataset: Dataset, limits: Limits) -> None:
