@@ -4,7 +4,7 @@ ROUNDS ?= 100
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: run test test-cluster faults bench lint openapi lock
+.PHONY: run test test-cluster test-mlserver faults bench lint openapi lock
 
 run: .venv/.requirements
 	$(BIN)/oddsmith serve --example --port $(PORT)
@@ -15,6 +15,15 @@ test: lint
 # Needs PostgreSQL and Redis installed. The tests start their own, on loopback.
 test-cluster: .venv/.requirements-dev
 	$(BIN)/pytest --cluster tests/routers tests/cluster tests/jobs tests/storage tests/faults/test_kills.py
+
+# MLServer needs an older FastAPI, so it has an environment of its own, which the benchmarks share.
+test-mlserver: .venv/.requirements-dev .peers/mlserver/installed.lock
+	$(BIN)/pytest tests/routers/test_inference_clients.py -k mlserver
+
+.peers/%/installed.lock: benchmarks/peers/%.lock
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	cp $< $@
 
 faults: .venv/.requirements-dev
 	$(BIN)/pytest --capture=no tests/faults/test_kills.py --rounds $(ROUNDS) --fault-seed $(SEED)
