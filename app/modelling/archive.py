@@ -2,19 +2,22 @@
 
 import io
 import json
+import re
 import zlib
-from math import prod
+from math import isclose, prod
 from typing import Annotated, Any, Self
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from app.classifiers.catalogue import AnyClassifier
 from app.classifiers.plain import from_plain, to_plain
 from app.errors import InvalidError, Notice, TooLargeError, UnreadableError, quote
-from app.limits import Limits
+from app.limits import MIB, Limits
+from app.modelling import explain
 from app.modelling.encoding import Encoder
 from app.modelling.features import Feature
 from app.modelling.model import Model
@@ -25,11 +28,23 @@ from app.modelling.tuning import Tuning
 
 FORMAT = 1
 _MANIFEST = "model.json"
+# Parsed, JSON takes many times its size. The largest arrays are not in it.
+_MOST_MANIFEST_BYTES = 64 * MIB
+_ARRAY_HEADER = re.compile(
+    rb"\x93NUMPY\x01\x00..\{'descr': '(<[fi]8)', 'fortran_order': False, 'shape': \(([0-9, ]{1,99})\), \} *\n",
+    re.DOTALL,
+)
+# Every other type has the one fitted form of its own name.
+_FORMS_BY_TYPE = {
+    "svm": ("svm", "svm_ovo", "svm_ova"),
+    "kernel_logistic": ("kernel_model",),
+    "kernel_lda": ("kernel_model",),
+}
 _Position = Annotated[int, Field(ge=0, lt=2**53)]
 
 
 class _Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
-    format: int
+    format: int = Field(ge=1, strict=True)
     recipe: Recipe
     classifier: AnyClassifier
     classes: tuple[str, ...] = Field(min_length=2)
@@ -38,7 +53,7 @@ class _Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
     warnings: tuple[Notice, ...]
     tuning: Tuning | None
     features: tuple[Feature, ...] = Field(min_length=1)
-    terms: tuple[Term, ...] = Field(min_length=1)
+    terms: tuple[Annotated[Term, Field(max_length=20)], ...] = Field(min_length=1)
     centre: list[float]
     scale: list[Annotated[float, Field(gt=0)]]
     fill: list[float] | None
@@ -61,8 +76,7 @@ class _Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
             "terms": are_well_formed(self.terms, self.features),
             "training summary": self.population.describes(len(names), len(self.terms), len(self.classes)),
         }
-        if broken := [part for part, holds in rules.items() if not holds]:
-            raise ValueError(f"{', '.join(broken)} at odds with the rest")
+        _require(rules)
         return self
 
 
@@ -105,10 +119,9 @@ def load(data: bytes, limits: Limits | None = None) -> Model:
         _check_limits(manifest, limits)
     fitted = from_plain(manifest.fitted, arrays, len(manifest.terms), len(manifest.classes))
     support = fitted.support_vectors()
-    if len(manifest.support_rows or ()) != (0 if support is None else len(support.positions)):
-        raise _damaged("support rows at odds with the classifier")
+    _require({"support rows": len(manifest.support_rows or ()) == (0 if support is None else len(support.positions))})
     fill = None if manifest.fill is None else np.array(manifest.fill)
-    return Model(
+    model = Model(
         recipe=manifest.recipe,
         classifier=manifest.classifier,
         encoder=Encoder(manifest.features, manifest.terms, np.array(manifest.centre), np.array(manifest.scale), fill),
@@ -121,35 +134,56 @@ def load(data: bytes, limits: Limits | None = None) -> Model:
         support_rows=None if support is None else np.array(manifest.support_rows),
         described=manifest.population,
     )
+    if limits:
+        with np.errstate(all="ignore"):
+            _check_plausible(model, manifest.fitted["form"])
+            _check_answers(model)
+    return model
 
 
 def _unpack(data: bytes, limits: Limits | None) -> tuple[Any, dict[str, NDArray[Any]]]:
     try:
         with ZipFile(io.BytesIO(data)) as archive:
-            if limits and sum(member.file_size for member in archive.infolist()) > limits.max_upload_bytes:
-                raise TooLargeError(
-                    "unpacks_too_large", f"Unpacked, the model is over the limit of {limits.max_upload_bytes:,} bytes."
-                )
-            others = (name for name in archive.namelist() if name != _MANIFEST)
-            document = json.loads(archive.read(_MANIFEST))
+            members = {member.filename: member for member in archive.infolist()}
+            manifest = members.pop(_MANIFEST)
+            if limits:
+                _check_unpacked_size(sum(member.file_size for member in archive.infolist()), limits.max_upload_bytes)
+                _check_unpacked_size(manifest.file_size, _MOST_MANIFEST_BYTES, _MANIFEST)
+            document = orjson.loads(_read(archive, manifest))
             _check_format(document)
-            return document, {name.removesuffix(".npy"): _array(archive.read(name)) for name in others}
-    except (BadZipFile, KeyError, ValueError, EOFError, RuntimeError, OSError, SyntaxError, zlib.error) as error:
+            return document, {name.removesuffix(".npy"): _array(_read(archive, it)) for name, it in members.items()}
+    except (BadZipFile, KeyError, ValueError, EOFError, RuntimeError, OSError, OverflowError, zlib.error) as error:
+        cause = f"it has no {_MANIFEST}" if isinstance(error, KeyError) else quote(str(error), 100)
         raise UnreadableError(
             "not_a_model",
-            f"This is not a whole Oddsmith model file ({quote(str(error), 100)}). Send the file that a model's "
-            "`export` route gave, unchanged.",
+            f"This is not a whole Oddsmith model file ({cause}). Send the file that a model's `export` route gave, "
+            "unchanged.",
         ) from None
 
 
+def _check_unpacked_size(size: int, most: int, part: str = "the model") -> None:
+    if size > most:
+        raise TooLargeError("unpacks_too_large", f"Unpacked, {part} is over the limit of {most:,} bytes.")
+
+
+def _read(archive: ZipFile, member: ZipInfo) -> bytes:
+    """Unpacks no more than the stated size, which `zipfile` can promise of deflate alone, and only if given it."""
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise ValueError("a member is compressed by another method than deflate")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
 def _array(data: bytes) -> NDArray[Any]:
-    """NumPy would set memory aside for whatever shape a header claims."""
-    file = io.BytesIO(data)
-    np.lib.format.read_magic(file)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-    if prod(shape) * dtype.itemsize != len(data) - file.tell():
+    """Only what `dump` writes. NumPy's reader parses Python literals, and sets aside any memory a header claims."""
+    header = _ARRAY_HEADER.match(data)
+    if header is None:
+        raise ValueError("a member is not an array of plain numbers")
+    numbers = np.frombuffer(data, header[1].decode(), offset=header.end())
+    shape = [int(length) for length in header[2].replace(b",", b" ").split()]
+    if prod(shape) != len(numbers):
         raise ValueError("an array is not of its stated size")
-    return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    return numbers.reshape(shape).copy()
 
 
 def _check_format(document: Any) -> None:
@@ -180,6 +214,45 @@ def _check_limits(manifest: _Manifest, limits: Limits) -> None:
             raise TooLargeError(
                 "model_too_large", f"The model needs {name} of {size:,}, and the limit here is {most:,}."
             )
+
+
+def _check_plausible(model: Model, form: str) -> None:
+    """What training always leaves true, and the shapes alone do not show."""
+    encoder, population, kind = model.encoder, model.population, model.classifier.type
+    rows = np.array([*population.background, *([] if encoder.fill is None else [encoder.fill])])
+    levels = {index: range(len(feature.levels)) for index, feature in enumerate(model.features) if feature.levels}
+    ranges = [np.array([it.min, it.typical, it.max]) for it in model.features if it.levels is None]
+    distributions = [*population.features, *population.probabilities]
+    ranges += [np.array(it.edges) for it in distributions]
+    shares = [population.background_weights, *([*it.shares, it.missing] for it in distributions)]
+    rules = {
+        "classifier type": form in _FORMS_BY_TYPE.get(kind, (kind,)),
+        "positive class": getattr(model.fitted, "positive", model.positive) == model.positive,
+        "levels": all(np.isin(rows[:, index], codes).all() for index, codes in levels.items()),
+        "encoding": all((encoder.centre[index], encoder.scale[index]) == (0, 1) for index in levels),
+        "ranges": all((np.diff(values) >= 0).all() for values in ranges),
+        "shares": all(min(parts) >= 0 and isclose(sum(parts), 1, rel_tol=1e-6) for parts in shares),
+    }
+    _require(rules)
+
+
+def _check_answers(model: Model) -> None:
+    """Numbers that are each in range can still overflow together."""
+    rows = np.array([model.typical_values, *model.population.background])
+    overflows = model.predict_unchecked(rows).overflowed().any()
+    if explain.scale_of(model) == "log_odds":
+        overflows |= not np.isfinite(explain.attribute(model, rows).baselines).all()
+    try:
+        json.dumps(model.summary(), allow_nan=False)
+    except ValueError:
+        raise _damaged("its summary overflows") from None
+    if overflows:
+        raise _damaged("it overflows on ordinary rows")
+
+
+def _require(rules: dict[str, bool]) -> None:
+    if broken := [part for part, holds in rules.items() if not holds]:
+        raise _damaged(f"{', '.join(broken)} at odds with the rest")
 
 
 def _damaged(cause: str) -> InvalidError:
