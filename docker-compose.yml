@@ -3,8 +3,6 @@
 
 x-oddsmith: &oddsmith
   build: .
-  image: oddsmith
-  pull_policy: build
   init: true
   restart: unless-stopped
   stop_grace_period: 40s

@@ -31,6 +31,7 @@ def serve(settings: Settings) -> None:
     """API processes read their settings from the environment, so `settings` must be the ones found there."""
     context = Context(settings)
     context.store.prepare()
+    context.queue.check()
     _check_address(context)
     # The server raises the signal again once it has drained; ending by `exit` lets the worker be stopped too.
     for signal_number in (signal.SIGINT, signal.SIGTERM):

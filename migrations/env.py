@@ -9,6 +9,7 @@ from app.storage.tables import Base
 
 
 def migrate(connection: Connection) -> None:
+    # Foreign keys stay on, so a batch operation that rebuilds `versions` on SQLite would delete their reports too.
     context.configure(connection=connection, target_metadata=Base.metadata, render_as_batch=True)
     context.run_migrations()
 

@@ -64,7 +64,8 @@ class PostgreSQL(Server):
         )
 
     def command(self):
-        return [_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        """With no Unix socket, and no fsync."""
+        return [_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
 
     def connect(self):
         return psycopg.connect(self._url("postgres"), autocommit=True)

@@ -39,6 +39,10 @@ class Queue:
         self._settings = settings
         self._handle: Callable[[str], None]
 
+    def check(self) -> None:
+        """Raises what waiting would not mend: a missing driver, or a queue file that cannot be made."""
+        _connect(self._settings).storage.close()
+
     def send(self, job_id: str) -> None:
         try:
             self._task(job_id)

@@ -32,6 +32,7 @@ class Worker:
         self._queue = Queue(settings)
         self._consumer = self._queue.consumer(self._handle, settings.job_slots)
         self._stopping: threading.Event = self._consumer.stop_flag
+        self._sweep_at = 0.0
 
     def run(self) -> None:
         """Works until SIGTERM, SIGINT or its parent's death, then hands running jobs back."""
@@ -41,17 +42,19 @@ class Worker:
             signal.signal(signal_number, lambda *_: self._stopping.set())
         when_parent_dies(self._stopping.set)
         log.info("worker_started")
-        sweep_at = 0.0
         while not self._stopping.is_set():
-            try:
-                if time.monotonic() > sweep_at or self._store.files.abandoned_scratch():
-                    sweep_at = time.monotonic() + _SWEEP_SECONDS
-                    self._store.sweep()
-                self._recover()
-            except Exception as error:
-                log.error("housekeeping_failed", exc_info=error)
+            for chore in (self._sweep, self._recover):
+                try:
+                    chore()
+                except Exception as error:
+                    log.error("housekeeping_failed", exc_info=error)
             time.sleep(_HOUSEKEEPING_SECONDS)
         self._consumer.stop(graceful=True)
+
+    def _sweep(self) -> None:
+        if time.monotonic() > self._sweep_at or self._store.files.abandoned_scratch():
+            self._sweep_at = time.monotonic() + _SWEEP_SECONDS
+            self._store.sweep()
 
     def _recover(self) -> None:
         with self._store.write() as session:

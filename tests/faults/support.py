@@ -71,8 +71,8 @@ def slow_training(service, noise):
 
 
 def endless_training(service, noise):
-    """Hours of work on the same data."""
-    return slow_training(service, noise) | {"tune": {"grid": {"cost": list(range(100, 200))}, "folds": 20}}
+    """Hours of work on the same data, of which the first steps are quick."""
+    return slow_training(service, noise) | {"tune": {"grid": {"cost": [n**3 / 100 for n in range(1, 201)]}, "folds": 2}}
 
 
 def submit(service, training):

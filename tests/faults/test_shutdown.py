@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from tests.faults import support
-from tests.faults.support import attempts, family, files_in, listed, running, submit
+from tests.faults.support import attempts, family, files_in, listed
 from tests.harness import eventually, ok, serving
 
 
@@ -38,7 +38,7 @@ def test_requests_are_drained_and_jobs_handed_back(tmp_path, fresh_backend, send
         noise = service.upload(support.noise_csv(3000))
         held = pool.submit(service.submit, "/v1/models", support.endless_training(service, noise), 300)
         (job,) = eventually(lambda: listed(service, "/v1/jobs"))
-        running(service, job)
+        eventually(lambda: files_in(service, "scratch"))  # The fit has begun.
         upload = pool.submit(service.send, slowly(support.noise_csv(50), go_on))
         eventually(lambda: any((service.store / "scratch").glob("*/upload")))
         everybody = family(service.process)

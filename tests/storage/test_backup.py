@@ -2,6 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import event
 
 from app.errors import ConflictError, NotFoundError, UnavailableError
 from app.storage.backup import copy_store
@@ -67,6 +68,18 @@ def test_damaged_files_are_named_and_the_rest_is_copied(store, tmp_path):
     copy.prepare()
     with copy.read() as session:
         assert copy.files.path(session.get(ReportRow, sound.position)).read_bytes() == b"content"
+
+
+def test_a_backup_that_is_cut_short_cannot_be_opened(store, tmp_path):
+    def lose_the_database(_connection, _cursor, statement, *_):
+        if "FROM audit" in statement:
+            raise ConnectionError
+
+    event.listen(store.engine, "before_cursor_execute", lose_the_database)
+    with pytest.raises(ConnectionError):
+        copy_store(store, Store(tmp_path / "copy"))
+    with pytest.raises(ConflictError, match="different stores"):
+        Store(tmp_path / "copy").prepare()
 
 
 def test_nothing_is_overwritten(store, tmp_path):
