@@ -1,17 +1,21 @@
 """Kernel LDA: linear discriminant analysis in a kernel's feature space."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
+from app.arrays import Floats
 from app.classifiers.base import Design, Fit, Guide
 from app.classifiers.discriminant import refuse_single_rows
 from app.classifiers.kernel_features import COST, MAX_ROWS, feature_space
 from app.classifiers.kernels import KernelClassifier
+from app.classifiers.normals import first_dependent
 from app.classifiers.numerics import slices
 from app.classifiers.parameters import BayesClassifier, Positive
+from app.errors import InvalidError
 
 
 class KernelLda(KernelClassifier, BayesClassifier, frozen=True):
@@ -40,8 +44,20 @@ class KernelLda(KernelClassifier, BayesClassifier, frozen=True):
         for block in slices(len(features), 4096):
             residuals = features[block] - means[design.y[block]]
             pooled_covariance += residuals.T @ residuals / (len(features) - classes)
+        self._refuse_if_singular(pooled_covariance)
         centre = priors @ means
         weights = np.linalg.solve(pooled_covariance, (means - centre).T)
         intercepts = np.log(priors) - 0.5 * np.einsum("jr,rj->j", means + centre, weights)
         settings = self.with_kernel_defaults(len(design.terms)).with_priors(design)
         return Fit(space.fitted(np.vstack([intercepts, weights]), design.positive), settings, space.warnings)
+
+    def _refuse_if_singular(self, covariance: Floats) -> None:
+        """A ridge that is lost in the rounding leaves a solution of any sign."""
+        with suppress(np.linalg.LinAlgError):
+            if first_dependent(np.linalg.cholesky(covariance).T.astype(np.float64)) is None:
+                return
+        raise InvalidError(
+            "singular_covariance",
+            f"A ridge of {self.ridge:g} is too small beside this kernel's values, so the pooled covariance is "
+            "singular. Raise ridge, lower degree, or set standardize to true.",
+        )

@@ -190,7 +190,8 @@ class Likelihood:
             moves *= p if self.copies is None else p * self.copies
             totals = moves.sum(axis=1, keepdims=True)
             slopes = (moves @ self.x - totals * scaling.centre) / scaling.scale
-            return np.hstack([totals, slopes]) + coupling @ direction * diagonal
+            image: Floats = np.hstack([totals, slopes]) + coupling @ direction * diagonal
+            return image
 
         return product
 

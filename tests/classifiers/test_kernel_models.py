@@ -75,3 +75,9 @@ def test_a_polynomial_kernel_on_raw_units_warns_and_then_refuses():
 def test_a_setting_of_another_kernel_is_refused(settings):
     with pytest.raises(ValidationError, match="is a setting of the"):
         recipe({"type": "svm", **settings})
+
+
+@pytest.mark.parametrize("ridge", [1e-300, 1e-20])
+def test_kernel_lda_refuses_a_ridge_that_rounding_would_lose(ridge):
+    error = refusal(matrix_table(*clouds(40)), {"type": "kernel_lda", "ridge": ridge})
+    assert (error.code, "Raise ridge" in error.detail) == ("singular_covariance", True)
