@@ -9,12 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats
+from app.classifiers import reweighting
 from app.classifiers.base import Classifier, Design, Fit, Guide, Refitter, Summary
 from app.classifiers.likelihood import Basis, Likelihood
 from app.classifiers.linear import LinearFitted
-from app.classifiers.newton import NOT_CONVERGED, Solution, balance, maximise, newton
+from app.classifiers.newton import NOT_CONVERGED, Solution, balance, maximise
 from app.classifiers.normals import triangular_root
-from app.classifiers.numerics import norms, slices, softmax
+from app.classifiers.numerics import norms, slices
 from app.classifiers.parameters import Number
 from app.classifiers.reporting import INTERCEPT, finite, own_coefficients
 from app.classifiers.separation import separation_notice
@@ -22,9 +23,6 @@ from app.errors import InvalidError
 
 Z_95 = 1.959963984540054
 MAX_COEFFICIENTS = 2500
-REFIT_ITERATIONS = 12
-REFIT_TOLERANCE = 1e-4
-MIN_REFIT_EIGENVALUE = 1e-8
 PENALISED_NOTE = (
     "A ridge penalty biases the estimates toward zero, so standard errors, p-values, intervals and AIC "
     "would mislead and are not given."
@@ -134,25 +132,12 @@ class Logistic(Classifier, frozen=True):
         return Fit(fitted, self, [] if solution.converged else [NOT_CONVERGED])
 
     def refitter(self, design: Design) -> Refitter | None:
-        """Newton's method on weighted rows, from the full fit. A penalty would depend on each refit's standardising."""
-        if self.ridge > 0:
+        """Not with a penalty, which would depend on each refit's standardising."""
+        if self.ridge > 0 or len(design.classes) > 2 or design.x.size > reweighting.MAX_CELLS:
             return None
         likelihood = self._likelihood(design)
         full = maximise(likelihood, design.seed)
-        if not full.converged:
-            return None
-
-        @np.errstate(all="ignore")
-        def refit(copies: Floats) -> Floats | None:
-            rows = np.flatnonzero(copies > 0)
-            subset = likelihood.subset(rows, copies[rows].astype(np.float64))
-            solution = newton(subset, full.coefficients, REFIT_ITERATIONS, REFIT_TOLERANCE)
-            if not solution.converged or not _identified(solution.derivatives.hessian):
-                return None
-            logs = likelihood.over_blocks(lambda z, _: [solution.coefficients @ z], list.__add__)
-            return softmax(np.vstack([np.hstack(logs), np.zeros(len(copies))]).T)
-
-        return refit
+        return reweighting.Reweighting(likelihood, full.coefficients) if full.converged else None
 
 
 def class_coefficients(solution: Solution, basis: Basis) -> Floats:
@@ -167,8 +152,3 @@ def _error_roots(solution: Solution, basis: Basis) -> Floats:
     root = vectors / np.sqrt(np.maximum(values, 1e-16)) / scale[:, None]
     blocks = slices(len(root), solution.coefficients.shape[1])
     return np.array([basis.unrotate(triangular_root(root[block].T).T) for block in blocks])
-
-
-def _identified(hessian: Floats) -> bool:
-    """False where the rows leave a column constant or collinear, which the plain recipe would drop."""
-    return bool(hessian.diagonal().all() and np.linalg.eigvalsh(balance(hessian)[0])[0] > MIN_REFIT_EIGENVALUE)

@@ -37,9 +37,8 @@ def test_leave_one_out_declines_with_shrinkage_or_a_row_that_holds_up_a_column(k
         assert classifier.leave_one_out(design) is None
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_the_logistic_refitter_on_bootstraps_folds_and_single_rows(classes):
-    classifier, design, refit = prepared(matrix_table(*clouds(200, 3, classes)), "logistic")
+def test_the_logistic_refitter_on_bootstraps_folds_and_single_rows():
+    classifier, design, refit = prepared(matrix_table(*clouds(200, 3, 2)), "logistic")
     quick, rows = classifier.refitter(design), np.arange(200)
     bootstraps = np.random.default_rng(0).multinomial(200, np.full(200, 1 / 200), 5)
     for copies in (*bootstraps, (rows % 3 > 0).astype(int), (rows > 0).astype(int)):
