@@ -136,6 +136,10 @@ def connect() -> Iterator[Client]:
         raise click.ClickException(
             f"The connection to {url} broke ({printable(error)}). `oddsmith jobs` shows whether the work went on."
         ) from None
+    except UnicodeEncodeError as error:
+        raise click.ClickException(
+            f"{error.object[error.start : error.end]!a} is not {error.encoding} text. Check the terminal's encoding."
+        ) from None
     except BrokenPipeError:
         raise  # Click ends quietly, as `| head` expects.
     except OSError as error:

@@ -24,7 +24,7 @@ def connect() -> AbstractContextManager["Client"]:
 
 def segment(text: str) -> str:
     """A user's text as one step of a URL's path."""
-    return quote(text, safe="@", errors="replace").replace(".", "%2E")
+    return quote(text, safe="@").replace(".", "%2E")
 
 
 def model_path(reference: str) -> str:

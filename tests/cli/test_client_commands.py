@@ -168,6 +168,7 @@ def test_faulty_lines_are_listed_and_the_output_file_is_left_alone(service, defa
         ("evaluate {model} --threshold nan", "from 0 to 1"),
         ("evaluate {model} --samples 5", "--samples does not apply"),
         ("evaluate {model} --test {data} --folds 3", "takes the place"),
+        ("train {data} -t \udcff", "terminal's encoding"),
         ("compare {model}", "two models"),
         ("promote {model}", "which version"),
         ("promote {model}@9", "no version"),
