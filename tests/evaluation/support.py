@@ -1,6 +1,3 @@
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
@@ -11,23 +8,15 @@ from app.evaluation.resampling import Entrant, Trial
 from app.limits import Limits
 from app.metrics.predictions import Predictions
 from app.metrics.tally import Tally
-from app.modelling import fitting
-from app.modelling.recipe import Recipe
-from app.tabular.ingest import ingest
-from app.tabular.options import ReadOptions
-from app.tabular.table import Table
+from tests.modelling.training import read, train
 
 
 def table_of(frame):
-    with tempfile.TemporaryDirectory() as folder:
-        source, stored = Path(folder, "source"), Path(folder, "stored")
-        frame.write_csv(source)
-        return Table.open(stored, ingest(source, stored, ReadOptions(), Limits()).columns)
+    return read(frame.write_csv())
 
 
-def entrant(table, classifier, target="y", **fields):
-    recipe = Recipe.model_validate({"target": target, "classifier": classifier, **fields})
-    return Entrant(*fitting.train(table, recipe, Limits())[:2])
+def entrant(table, classifier, **fields):
+    return Entrant(*train(table, classifier, **fields)[:2])
 
 
 def trial(entrants, kind, table=None, **settings):

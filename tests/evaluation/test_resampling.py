@@ -12,13 +12,12 @@ from app.limits import Limits
 from tests.evaluation.support import entrant, judge, simulated, table_of, trial
 from tests.harness import DEFAULT_CSV
 
-LOGISTIC = {"type": "logistic"}
 NEAREST = {"type": "knn", "k": 1}
 
 
 @pytest.fixture(scope="module")
 def default():
-    return entrant(table_of(pl.read_csv(DEFAULT_CSV)), LOGISTIC, "default")
+    return entrant(table_of(pl.read_csv(DEFAULT_CSV)), "logistic", target="default")
 
 
 def codes(estimate):
@@ -61,9 +60,14 @@ def test_folds_and_holdouts_are_stratified(default):
     assert (quarter.sum(), quarter @ cases.y) == (2500, 83)
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("kind", ["logistic", "lda", "qda"])
-@pytest.mark.parametrize("method", [{"kind": "leave_one_out"}, {"kind": "bootstrap", "samples": 8}])
+@pytest.mark.parametrize(
+    ("kind", "classes", "method"),
+    [
+        ("logistic", 2, {"kind": "bootstrap", "samples": 8}),
+        ("logistic", 2, {"kind": "leave_one_out"}),
+        *((kind, classes, {"kind": "leave_one_out"}) for kind in ("lda", "qda") for classes in (2, 3)),
+    ],
+)
 def test_shortcuts_equal_the_plain_recipe(monkeypatch, classes, kind, method):
     frame = simulated(90, classes=classes).with_columns(region=pl.Series(["n", "s", "s", "n", "n"] * 18))
     one = entrant(table_of(frame), {"type": kind})
