@@ -1,0 +1,44 @@
+"""What a release stored opens, whole, in every later one."""
+
+import json
+import shutil
+
+import pytest
+
+from app.classifiers.catalogue import describe
+from app.storage.store import FORMAT
+from tests.harness import serving
+from tests.promises.freeze import ROWS, STORES, read
+
+
+def differences(then, now, place):
+    """Where `now` has lost or changed something. It may have gained fields."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, value in then.items():
+            yield from differences(value, now.get(key, "absent"), f"{place}.{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for index, pair in enumerate(zip(then, now, strict=True)):
+            yield from differences(*pair, f"{place}[{index}]")
+    elif now != (pytest.approx(then, rel=1e-9, abs=1e-12) if isinstance(then, float) else then):
+        yield f"{place} was {then!r} and is {now!r}"
+
+
+@pytest.mark.parametrize("frozen", sorted(STORES.iterdir()), ids=lambda path: path.name)
+def test_a_frozen_store_answers_as_it_did(frozen, tmp_path):
+    answers = json.loads((frozen / "answers.json").read_text())
+    shutil.unpack_archive(frozen / "store.tar.gz", tmp_path / "store", filter="data")
+    with serving(tmp_path / "store") as service:
+        assert service.ask("logistic", ROWS).status_code == 401
+        service.http.headers["Authorization"] = f"Bearer {answers.pop('key')}"
+        now = {
+            "predictions": {name: service.predict(name, ROWS, explain=True) for name in answers["predictions"]},
+            "replies": {path: read(service, path) for path in answers["replies"]},
+        }
+        assert list(differences(answers, now, "")) == []
+        for name in answers["predictions"]:
+            assert service.run("/v1/evaluations", {"model": name, "method": {"type": "holdout"}})["rows"] == 15
+
+
+def test_the_current_format_is_frozen_with_every_type():
+    frozen = json.loads((STORES / FORMAT / "answers.json").read_text())["predictions"]
+    assert {info.type for info in describe()} <= set(frozen)

@@ -1,0 +1,35 @@
+"""The manual's examples are run, and its links followed."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from tests.harness import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language, service):
+    text = (ROOT / page).read_text().replace("http://127.0.0.1:8000", service.url)
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def test_the_readmes_four_calls(service):
+    ((script,), (shown,)) = (blocks("README.md", language, service) for language in ("bash", "json"))
+    calls = script.replace("curl", "curl --fail --silent --noproxy '*'").split("\n\n")
+    _, training, evaluation, answer = (subprocess.check_output(call, shell=True, cwd=ROOT) for call in calls)
+    assert json.loads(training)["status"] == json.loads(evaluation)["status"] == "succeeded"
+    assert json.loads(answer, parse_float=lambda number: round(float(number), 4)) == json.loads(shown)
+
+
+def test_the_guide_prints_what_it_shows(service, capsys):
+    exec("\n".join(blocks("docs/guide.md", "python", service)), {})
+    assert capsys.readouterr().out == "".join(blocks("docs/guide.md", "text", service))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
