@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language, service):
-    text = (ROOT / page).read_text().replace("http://127.0.0.1:8000", service.url)
+    text = (ROOT / page).read_text().replace("127.0.0.1:8000", service.url.removeprefix("http://"))
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
@@ -27,6 +27,12 @@ def test_the_readmes_four_calls(service):
 def test_the_guide_prints_what_it_shows(service, capsys):
     exec("\n".join(blocks("docs/guide.md", "python", service)), {})
     assert capsys.readouterr().out == "".join(blocks("docs/guide.md", "text", service))
+
+
+def test_the_api_pages_client_prints_what_it_shows(service, default_model, capsys):
+    (script,) = blocks("docs/api.md", "python", service)
+    exec(script.replace("default-risk", default_model), {})
+    assert [capsys.readouterr().out] == blocks("docs/api.md", "text", service)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -121,4 +121,3 @@ def test_every_reply_is_described_and_no_500(fuzzed, schema, real_parameters, me
     send()
     assert method != "GET" or statuses != {404}, "no request reached a real resource"
     assert not failed_inside(fuzzed)
-    print(sorted(statuses))
