@@ -49,8 +49,8 @@ class Call:
         http = self.server.http
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", f"--script={_SCRIPT}"]
         command += ["-H", f"Content-Type: {self.media_type}"]
-        if key := http.headers.get("Authorization"):
-            command += ["-H", f"Authorization: {key}"]
+        for name in {"authorization", "host"}.intersection(http.headers):
+            command += ["-H", f"{name.title()}: {http.headers[name]}"]
         with tempfile.NamedTemporaryFile() as body:
             body.write(self.body)
             body.flush()

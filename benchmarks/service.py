@@ -47,7 +47,8 @@ def oddsmith(store: Path, key: str | None = None) -> Iterator[Service]:
     port = free_port()
     with serving([_COMMAND, "serve", "--store", store, "--port", str(port)], port, "/health") as server:
         if key:
-            server.http.headers["Authorization"] = f"Bearer {key}"
+            # As a proxy would pass it on. A public name is screened differently from a loopback one.
+            server.http.headers.update({"Authorization": f"Bearer {key}", "Host": "oddsmith.example"})
         yield Service(server)
 
 

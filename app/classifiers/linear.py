@@ -1,13 +1,18 @@
 """Class probabilities whose logarithms are linear in the row: the fitted form of logistic regression and LDA."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from math import exp
+from operator import mul, sub, truediv
 from typing import Annotated
 
 import numpy as np
 
 from app.arrays import Floats
 from app.classifiers.base import Fitted, Scores
-from app.classifiers.numerics import Scaling, in_blocks, softmax
+from app.classifiers.numerics import FAR, Scaling, in_blocks, softmax
+
+_FEW_COEFFICIENTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +27,28 @@ class LinearFitted(Fitted):
         return self.positive in ((0, 1) if self.coefficients.shape[1] == 2 else (None,))
 
     def score(self, x: Floats) -> Scores:
+        if len(x) == 1 and self.coefficients.size <= _FEW_COEFFICIENTS and (shares := self._one_row(x.tolist()[0])):
+            return Scores(np.array([shares]))
         return Scores(in_blocks(self._probabilities, x, sum(self.coefficients.shape)))
 
     def _probabilities(self, x: Floats) -> Floats:
         return softmax(self.scaling.apply(x) @ self.coefficients[1:] + self.coefficients[0])
+
+    def _one_row(self, row: list[float]) -> list[float] | None:
+        """The same sums in plain floats, which for so few take a fraction of NumPy's time. None for a far outlier."""
+        centre, scale, by_class = self._as_lists
+        z = [1.0, *map(truediv, map(sub, row, centre), scale)]
+        if not sum(map(abs, z)) <= FAR:
+            return None
+        logs = [sum(map(mul, z, coefficients)) for coefficients in by_class]
+        largest = max(logs)
+        weights = [exp(log - largest) for log in logs]
+        total = sum(weights)
+        return [weight / total for weight in weights]
+
+    @cached_property
+    def _as_lists(self) -> tuple[list[float], list[float], list[list[float]]]:
+        return self.scaling.centre.tolist(), self.scaling.scale.tolist(), self.coefficients.T.tolist()
 
     @property
     def cost_per_row(self) -> int:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isfinite
+from operator import gt, lt
 from typing import Any, Self
 
 import numpy as np
@@ -110,12 +111,23 @@ class Model:
 
     def outside_range(self, values: Floats) -> Mask:
         """(n, features): the numbers that lie beyond anything seen in training."""
-        low, high = self._range
+        low, high = self._limits
         return (values < low) | (values > high)
+
+    def columns_outside_range(self, values: Floats) -> dict[int, list[str]]:
+        """By row, for the rows that have any."""
+        found: dict[int, list[str]] = {}
+        if len(values) == 1:  # NumPy would take longer over this than over the prediction.
+            row, (low, high) = values.tolist()[0], self._limits
+            if not (any(map(lt, row, low)) or any(map(gt, row, high))):
+                return found
+        for index, feature in np.argwhere(self.outside_range(values)).tolist():
+            found.setdefault(index, []).append(self.features[feature].name)
+        return found
 
     def overflow_fault(self, values: Floats, row: int) -> Fault:
         """Blames the row's number that is furthest from its training range."""
-        low, high = self._range
+        low, high = np.array(self._limits)
         with np.errstate(all="ignore"):
             excess = np.maximum(low - values[row], values[row] - high) / (high - low)
         index = int(np.where(np.isnan(excess), -np.inf, excess).argmax())
@@ -139,10 +151,10 @@ class Model:
         return np.array([feature.typical_code for feature in self.features])
 
     @cached_property
-    def _range(self) -> tuple[Floats, Floats]:
+    def _limits(self) -> tuple[list[float], list[float]]:
         low = [-np.inf if feature.min is None else feature.min for feature in self.features]
         high = [np.inf if feature.max is None else feature.max for feature in self.features]
-        return np.array(low), np.array(high)
+        return low, high
 
 
 def check_threshold_applies(classes: int) -> None:

@@ -33,6 +33,7 @@ class Gate:
         self._logs_everything = context.settings.log_level == "debug"
         self._id_prefix = secrets.token_hex(6).encode()
         self._numbers = itertools.count(1)
+        self._has_keys = False
         self._is_foreign = lru_cache(maxsize=256)(self._is_foreign_uncached)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -88,10 +89,13 @@ class Gate:
         return not (is_known and is_loopback(own_address))
 
     async def _has_no_keys(self) -> bool:
-        with suppress(UnauthenticatedError):
-            await anyio.to_thread.run_sync(keys.identify, self._context, "")
-            return True
-        return False
+        """Keys are for good, so a service that has them, as any with a public name does, asks only once."""
+        if not self._has_keys:
+            try:
+                await anyio.to_thread.run_sync(keys.identify, self._context, "")
+            except UnauthenticatedError:
+                self._has_keys = True
+        return not self._has_keys
 
     def _record(self, scope: Scope, request_id: bytes, status: int, seconds: float) -> None:
         # The route's pattern stands for the path, which is users' text and would make the metrics' labels unbounded.

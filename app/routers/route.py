@@ -5,12 +5,13 @@ A route that states no policy is closed to all but analysts, or to all but admin
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 import anyio
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from starlette.types import Message
+from starlette.types import Message, Receive, Scope, Send
 
 from app.errors import TooLargeError
 from app.schemas.access import Role
@@ -41,30 +42,39 @@ class Policy:
 
 
 class Route(APIRoute):
-    @property
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.policy.direct:
+            self.app = self._call_directly
+
+    @cached_property
     def policy(self) -> Policy:
         unstated = Policy(Role.ADMIN if "DELETE" in (self.methods or ()) else Role.ANALYST)
         return getattr(self.endpoint, "policy", unstated)
 
     def get_route_handler(self) -> Handler:
-        policy = self.policy
         handle = super().get_route_handler()
         request_type = Request if self.body_field is None else _JsonRequest
 
         async def guarded(request: Request) -> Response:
-            scope = request.scope
-            if policy.role:
-                caller = scope["caller"] = await _identify(request)
-                caller.require(policy.role)
-            request = request_type(scope, _limited(request, policy.body_limit))
-            if policy.direct:
-                response: Response = await self.endpoint(request, **scope["path_params"])
-                return response
+            request = request_type(request.scope, await self._admit(request.scope, request.receive))
             if isinstance(request, _JsonRequest):
                 await request.decode()
             return await handle(request)
 
         return guarded
+
+    async def _call_directly(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, await self._admit(scope, receive))
+        response = await self.endpoint(request, **scope["path_params"])
+        await response(scope, receive, send)
+
+    async def _admit(self, scope: Scope, receive: Receive) -> Receive:
+        """Checks the caller's role, and gives the way to read the body within its limit."""
+        if role := self.policy.role:
+            caller = scope["caller"] = await _identify(scope)
+            caller.require(role)
+        return _limited(scope, receive, self.policy.body_limit)
 
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:
@@ -83,33 +93,33 @@ class _JsonRequest(Request):
         return self._decoded
 
 
-async def _identify(request: Request) -> Caller:
-    context: Context = request.scope["context"]
-    headers: dict[bytes, bytes] = request.scope["header_values"]
+async def _identify(scope: Scope) -> Caller:
+    context: Context = scope["context"]
+    headers: dict[bytes, bytes] = scope["header_values"]
     scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
     if scheme.lower() != "bearer":
-        secret = request.cookies.get(COOKIE, "") if b"cookie" in headers else ""
+        secret = Request(scope).cookies.get(COOKIE, "") if b"cookie" in headers else ""
     caller = context.callers.get(secret) or await anyio.to_thread.run_sync(keys.identify, context, secret)
     idempotency_key = headers.get(b"idempotency-key")
     return replace(caller, idempotency_key=idempotency_key.decode("latin-1")) if idempotency_key else caller
 
 
-def _limited(request: Request, limit: BodyLimit) -> Callable[[], Coroutine[Any, Any, Message]]:
+def _limited(scope: Scope, receive: Receive, limit: BodyLimit) -> Receive:
     """Refuses a body by its stated length at once, and a chunked one as soon as it passes the limit."""
-    most: int = getattr(request.scope["context"].settings, limit)
-    if int(request.scope["header_values"].get(b"content-length", 0)) > most:
+    most: int = getattr(scope["context"].settings, limit)
+    if int(scope["header_values"].get(b"content-length", 0)) > most:
         raise _too_large(limit, most)
     received = 0
 
-    async def receive() -> Message:
+    async def counting() -> Message:
         nonlocal received
-        message = await request.receive()
+        message = await receive()
         received += len(message.get("body", b""))
         if received > most:
             raise _too_large(limit, most)
         return message
 
-    return receive
+    return counting
 
 
 def _too_large(limit: BodyLimit, most: int) -> TooLargeError:

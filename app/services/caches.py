@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import dataclass
 from time import monotonic
 from typing import Generic, TypeVar
 
@@ -10,27 +11,40 @@ Value = TypeVar("Value")
 
 # A promotion or a revoked key must reach every process within a second.
 FRESH_SECONDS = 0.5
+_RENEW_SECONDS = 0.4
 _MOST_ANSWERS = 10_000
+
+
+@dataclass(slots=True)
+class _Answer(Generic[Value]):
+    value: Value
+    asked_at: float
+    given_until: float
 
 
 class RecentAnswers(Generic[Value]):
     """The database's answers of the last half second."""
 
     def __init__(self) -> None:
-        self._answers: dict[str, tuple[float, Value]] = {}
+        self._answers: dict[str, _Answer[Value]] = {}
 
     def get(self, question: str) -> Value | None:
-        found = self._answers.get(question)
-        return found[1] if found and found[0] > monotonic() else None
+        """None calls for a `refresh`. One caller is told so early, which spares the rest from all asking at once."""
+        if (answer := self._answers.get(question)) is None:
+            return None
+        if monotonic() < answer.given_until:
+            return answer.value
+        answer.given_until = answer.asked_at + FRESH_SECONDS
+        return None
 
     def refresh(self, question: str, ask: Callable[[], Value]) -> Value:
         if len(self._answers) > _MOST_ANSWERS:
             self.forget()
         # Both are taken first, so that an answer overtaken by `forget` or by time is not kept as fresh.
-        answers, fresh_until = self._answers, monotonic() + FRESH_SECONDS
-        answer = ask()
-        answers[question] = (fresh_until, answer)
-        return answer
+        answers, asked_at = self._answers, monotonic()
+        value = ask()
+        answers[question] = _Answer(value, asked_at, asked_at + _RENEW_SECONDS)
+        return value
 
     def forget(self) -> None:
         self._answers = {}

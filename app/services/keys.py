@@ -52,7 +52,7 @@ def list_keys(context: Context) -> list[Key]:
 
 def identify(context: Context, secret: str) -> Caller:
     """The holder of a key or a cookie; anybody at all while no key has ever been made."""
-    return context.callers.get(secret) or context.callers.refresh(secret, lambda: _look_up(context, secret))
+    return context.callers.refresh(secret, lambda: _look_up(context, secret))
 
 
 def sign_in(context: Context, secret: str) -> str:

@@ -7,7 +7,6 @@ import anyio
 import orjson
 from pydantic import ValidationError
 
-from app.arrays import Floats
 from app.errors import TooLargeError
 from app.limits import Limits
 from app.metrics.predictions import Predictions
@@ -69,7 +68,7 @@ def predict_rows(served: ServedModel, limits: Limits, request: dict[str, Any]) -
     model, threshold = served.model, request.get("threshold")
     values = served.binder.rows(request["rows"])
     predictions = _as_objects(model, model.predict(values, threshold))
-    for row, columns in columns_outside_range(model, values).items():
+    for row, columns in model.columns_outside_range(values).items():
         predictions[row]["outside_range"] = columns
     if request.get("explain"):
         explain.check_row_limit(model, len(values), limits)
@@ -80,14 +79,6 @@ def predict_rows(served: ServedModel, limits: Limits, request: dict[str, Any]) -
         "threshold": model.threshold if threshold is None else threshold,
         "predictions": predictions,
     }
-
-
-def columns_outside_range(model: Model, values: Floats) -> dict[int, list[str]]:
-    rows, features = model.outside_range(values).nonzero()
-    found: dict[int, list[str]] = {}
-    for row, feature in zip(rows.tolist(), features.tolist(), strict=True):
-        found.setdefault(row, []).append(model.features[feature].name)
-    return found
 
 
 def _parse(body: bytes, limits: Limits) -> dict[str, Any]:

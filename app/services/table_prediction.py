@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from app.limits import Limits
 from app.schemas.predictions import TablePredictionSettings
 from app.services.context import ServedModel
-from app.services.prediction import Answer, check_row_count, columns_outside_range
+from app.services.prediction import Answer, check_row_count
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,7 +49,7 @@ def _predict(served: ServedModel, limits: Limits, table: "Table", threshold: flo
     columns |= {f"probability_{name}": probabilities[:, index] for index, name in enumerate(model.classes)}
     if scores is not None:
         columns["score"] = scores
-    outside = columns_outside_range(model, values)
+    outside = model.columns_outside_range(values)
     columns["outside_range"] = pl.repeat(None, len(table), dtype=pl.String, eager=True).scatter(
         list(outside), pl.Series(["; ".join(names) for names in outside.values()], dtype=pl.String)
     )
