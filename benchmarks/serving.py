@@ -26,7 +26,7 @@ def one_row(stage: Stage) -> Iterator[Figure]:
     with oddsmith(store, new_key(store)) as keyed:
         with_key = with_default(keyed).prediction("logistic", accounts(1).to_dicts())
         require_same("With a key", probabilities(with_key), probabilities(ours), 0)
-        rates = _one_row_rates({"ours": ours, "keyed": with_key, "empty": _empty(stage, ours)}, rounds=11, seconds=1)
+        rates = _one_row_rates({"ours": ours, "keyed": with_key, "empty": _empty(stage, ours)}, rounds=21, seconds=1)
     yield Figure("one row, logistic", rates["ours"], _EMPTY, rates["empty"], "req/s", at_least=0.7)
     yield Figure("one row, logistic, with an API key", rates["keyed"], _EMPTY, rates["empty"], "req/s", at_least=0.6)
 
@@ -78,6 +78,7 @@ def batches(stage: Stage) -> Iterator[Figure]:
     yield Figure("1,000 rows, JSON", json_rate, "MLServer", rates["1,000"], "rows/s", at_least=2.5)
     baseline = f"MLServer, JSON, at its best size ({best} rows)"
     yield Figure("100,000 rows, Arrow", arrow_rate, baseline, rates[best], "rows/s", at_least=20)
+    yield Figure("100,000 rows, Arrow", arrow_rate, "MLServer, JSON, 1,000 rows", rates["1,000"], "rows/s")
 
 
 def _empty(stage: Stage, like: Call) -> Call:

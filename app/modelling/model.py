@@ -79,7 +79,8 @@ class Model:
     def predict(self, values: Floats, threshold: float | None = None) -> Predictions:
         predictions = self.predict_unchecked(values, threshold)
         _, probabilities, scores = predictions
-        if not isfinite(probabilities.sum()) or (scores is not None and not np.isfinite(scores).all()):
+        total = sum(probabilities.tolist()[0]) if len(values) == 1 else probabilities.sum()
+        if not isfinite(total) or (scores is not None and not np.isfinite(scores).all()):
             raise self.overflow_error(values, predictions.overflowed())
         return predictions
 

@@ -8,7 +8,7 @@ from fastapi import Path, Request, Response
 from app.errors import UnreadableError, UnsupportedError, quote
 from app.routers.common import ModelRef, TheContext, example_of
 from app.routers.meters import count_predictions
-from app.routers.route import Policy, new_router
+from app.routers.route import Policy, new_router, read_body
 from app.schemas.access import Role
 from app.schemas.inference import InferenceReply, ModelMetadata, ModelReady, ServerLive, ServerMetadata, ServerReady
 from app.services import example, health, inference, prediction
@@ -121,4 +121,4 @@ async def _message(request: Request) -> Message:
     if encoding not in _IS_COMPRESSED:
         shown = quote(encoding.decode("latin-1"))
         raise UnsupportedError("unsupported_encoding", f"Content-Encoding is gzip or deflate, if any; got {shown}.")
-    return Message(await request.body(), None if length is None else int(length), _IS_COMPRESSED[encoding])
+    return Message(await read_body(request), None if length is None else int(length), _IS_COMPRESSED[encoding])

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from app.errors import InvalidError, UnsupportedError, quote
 from app.routers.common import ModelRef, example_of
 from app.routers.meters import count_predictions
-from app.routers.route import Policy, new_router
+from app.routers.route import Policy, new_router, read_body
 from app.schemas.access import Role
 from app.schemas.predictions import PredictionReply, TablePredictionSettings
 from app.schemas.problems import invalid_fields
@@ -60,10 +60,10 @@ async def predict(request: Request, ref: ModelRef) -> Response:
     if media_type in _READ_AS_JSON:
         if scope["query_string"] and (misplaced := {"threshold", "explain"} & set(request.query_params)):
             raise InvalidError("invalid_request", f"With a JSON body, `{min(misplaced)}` goes in the body.")
-        answer = await prediction.answer_json(context, served, await request.body())
+        answer = await prediction.answer_json(context, served, await read_body(request))
         response = Response(answer.content, media_type=JSON)
     elif answer_table := _TABLE_FORMATS.get(media_type):
-        answer = await prediction.in_child(context, served, answer_table, await request.body(), _settings(request))
+        answer = await prediction.in_child(context, served, answer_table, await read_body(request), _settings(request))
         response = Response(answer.content, 200, {"Oddsmith-Model": f"{served.name}@{served.version}"}, media_type)
     else:
         raise UnsupportedError("unsupported_media_type", f"Send {JSON}, {CSV} or {ARROW}, not {quote(media_type)}.")

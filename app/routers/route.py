@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar
 import anyio
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
 from app.errors import TooLargeError
@@ -79,6 +80,16 @@ class Route(APIRoute):
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=Route, generate_unique_id_function=lambda route: route.name)
+
+
+async def read_body(request: Request) -> bytes:
+    """`request.body()` without its asynchronous generator, which costs as much as scoring a row."""
+    parts = []
+    while (message := await request.receive())["type"] == "http.request":
+        parts.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(parts)
+    raise ClientDisconnect
 
 
 class _JsonRequest(Request):

@@ -80,6 +80,7 @@ class TestEveryType:
         assert shares.min() >= 0
         assert_allclose(shares.sum(axis=1), 1)
         assert_allclose(shares[3:], probabilities(model, near), atol=1e-9)
+        assert_allclose(np.vstack([probabilities(model, row[None]) for row in far]).sum(axis=1), 1)
 
     def test_row_order_does_not_matter(self, variant, classes):
         x, y = clouds(200, 4, classes, gap=2.5)

@@ -37,6 +37,8 @@ def test_no_rows_give_no_predictions(service, default_model):
 def test_a_number_beyond_the_training_range_is_flagged(service, default_model):
     usual, rich = service.predict(default_model, [STUDENT, STUDENT | {"income": 1e6}])
     assert ("outside_range" in usual, rich["outside_range"]) == (False, ["income"])
+    alone = [service.predict(default_model, [STUDENT | {"income": income}])[0] for income in (-1, 40000, 1e6)]
+    assert [answer.get("outside_range") for answer in alone] == [["income"], None, ["income"]]
 
 
 def test_every_faulty_cell_is_named(service, default_model):
