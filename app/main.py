@@ -14,11 +14,13 @@ from starlette.exceptions import HTTPException
 
 from app.jobs import children
 from app.logs import configure_logs
-from app.routers import ROUTERS, openapi, predictions
-from app.routers.gate import Gate
-from app.routers.problems import HANDLERS
-from app.services import tasks
+from app.routers import ROUTERS
+from app.routers.infrastructure import openapi
+from app.routers.infrastructure.gate import Gate
+from app.routers.infrastructure.problems import HANDLERS
+from app.routers.v1 import predictions
 from app.services.context import Context
+from app.services.jobs import tasks
 from app.settings import Settings
 from app.web import PAGES
 from app.web.route import no_such_page

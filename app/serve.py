@@ -18,8 +18,10 @@ from app.errors import ForbiddenError, UnavailableError
 from app.jobs import children
 from app.jobs.worker import Worker
 from app.logs import configure_logs, log
-from app.services import example, keys, tasks
+from app.services.access import keys
 from app.services.context import Context
+from app.services.jobs import tasks
+from app.services.registry import example
 from app.settings import Settings, is_loopback
 
 _WATCH_SECONDS = 0.25

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from sklearn.svm import SVC
 
-from app.classifiers.machines import TOLERANCE
+from app.classifiers.kernel.machines import TOLERANCE
 from app.evaluation.estimates import Estimate, evaluate
 from app.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, LeaveOneOut
 from app.evaluation.resampling import Entrant, Trial
 from app.limits import Limits
-from app.modelling import fitting
 from app.modelling.recipe import Recipe
+from app.modelling.training import fitting
 from app.tabular.ingest import ingest
 from app.tabular.options import ReadOptions
 from app.tabular.table import Table

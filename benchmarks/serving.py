@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from app.classifiers.catalogue import describe
-from app.routers.predictions import ARROW
+from app.routers.v1.predictions import ARROW
 from benchmarks import rivals
 from benchmarks.data import accounts
 from benchmarks.figures import Figure, interleaved, require_same

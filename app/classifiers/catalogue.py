@@ -5,17 +5,17 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, Field
 
 from app.classifiers.base import Classifier, Fitted
-from app.classifiers.gaussian_mixture import FittedMixture, GaussianMixture
-from app.classifiers.kernel_density import FittedKernelDensity, KernelDensity
-from app.classifiers.kernel_features import FittedKernelModel
-from app.classifiers.kernel_lda import KernelLda
-from app.classifiers.kernel_logistic import KernelLogistic
-from app.classifiers.knn import FittedKnn, Knn
-from app.classifiers.lda import FittedLda, Lda
-from app.classifiers.logistic import FittedLogistic, Logistic
-from app.classifiers.qda import FittedQda, Qda
-from app.classifiers.svm import Svm
-from app.classifiers.svm_fitted import FittedOneVersusAll, FittedOneVersusOne, FittedSvm
+from app.classifiers.generative.gaussian_mixture import FittedMixture, GaussianMixture
+from app.classifiers.generative.kernel_density import FittedKernelDensity, KernelDensity
+from app.classifiers.generative.lda import FittedLda, Lda
+from app.classifiers.generative.qda import FittedQda, Qda
+from app.classifiers.kernel.kernel_features import FittedKernelModel
+from app.classifiers.kernel.kernel_lda import KernelLda
+from app.classifiers.kernel.kernel_logistic import KernelLogistic
+from app.classifiers.kernel.knn import FittedKnn, Knn
+from app.classifiers.kernel.svm import Svm
+from app.classifiers.kernel.svm_fitted import FittedOneVersusAll, FittedOneVersusOne, FittedSvm
+from app.classifiers.linear.logistic import FittedLogistic, Logistic
 
 AnyClassifier = Annotated[
     Logistic | Lda | Qda | KernelDensity | GaussianMixture | Knn | Svm | KernelLogistic | KernelLda,

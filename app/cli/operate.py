@@ -59,7 +59,7 @@ def create_key(name: str, role: str, store: Path | None) -> None:
     """Print a new key, which is shown only this once. From then on, every caller needs a key."""
     with _opened(store) as context:
         from app.schemas.access import Role
-        from app.services import keys
+        from app.services.access import keys
 
         click.echo(keys.create(context, name, Role(role)))
         _wait_until_in_force()
@@ -70,7 +70,7 @@ def create_key(name: str, role: str, store: Path | None) -> None:
 def list_keys(store: Path | None) -> None:
     """List keys' names and roles."""
     with _opened(store) as context:
-        from app.services import keys
+        from app.services.access import keys
 
         for key in keys.list_keys(context):
             state = f"revoked {key.revoked_at:%Y-%m-%d %H:%M}" if key.revoked_at else "valid"
@@ -83,7 +83,7 @@ def list_keys(store: Path | None) -> None:
 def revoke_key(name: str, store: Path | None) -> None:
     """Revoke a key, and the browser sign-ins made with it."""
     with _opened(store) as context:
-        from app.services import keys
+        from app.services.access import keys
 
         keys.revoke(context, name)
         _wait_until_in_force()

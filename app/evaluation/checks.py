@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from app.errors import InvalidError, quote
 from app.evaluation.methods import Bootstrap, CrossValidation, Resampling
 from app.limits import Limits
-from app.modelling.checks import require_columns
 from app.modelling.recipe import Recipe
+from app.modelling.training.checks import require_columns
 
 MOST_POOLED = 50_000_000
 _OUT_OF_BAG = 0.368

@@ -10,8 +10,8 @@ from app.evaluation.intervals import Intervals, analytic_intervals, percentile_i
 from app.metrics.figures import ClassMetrics, Figures, Metrics, measure, measure_class
 from app.metrics.predictions import Predictions
 from app.metrics.tally import Confusion, Tally
-from app.modelling.cases import Cases
 from app.modelling.model import Model
+from app.modelling.training.cases import Cases
 
 _ALMOST_NONE = 0.1
 

@@ -10,10 +10,10 @@ from app.arrays import Floats, Ints
 from app.classifiers.base import Design
 from app.errors import Notice
 from app.metrics.predictions import Predictions
-from app.modelling import fitting
-from app.modelling.cases import Cases
 from app.modelling.model import Model
 from app.modelling.recipe import Recipe
+from app.modelling.training import fitting
+from app.modelling.training.cases import Cases
 
 _MESSAGES_PER_CODE = 3
 

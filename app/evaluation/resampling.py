@@ -15,8 +15,8 @@ from app.evaluation.refits import Refits
 from app.evaluation.splits import Splits, column_codes, split
 from app.limits import Limits
 from app.metrics.predictions import Predictions
-from app.modelling.cases import Cases
 from app.modelling.model import Model
+from app.modelling.training.cases import Cases
 from app.parallel import Progress, no_progress, parallel_map
 from app.tabular.values import Labels
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Ints
-from app.classifiers.folds import assign_folds
+from app.classifiers.numerics.folds import assign_folds
 from app.errors import InvalidError, listing, quote
 from app.evaluation.checks import check_fold_count
 from app.evaluation.methods import Bootstrap, CrossValidation, Holdout, Resampling
 from app.limits import Limits
-from app.modelling.cases import Cases
+from app.modelling.training.cases import Cases
 from app.tabular.values import Labels
 
 

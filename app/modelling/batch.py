@@ -9,8 +9,8 @@ import polars as pl
 
 from app.arrays import Floats, Ints, Mask
 from app.metrics.predictions import Predictions
-from app.modelling import explain
-from app.modelling.binding import Binder
+from app.modelling.explain import attribution as explain
+from app.modelling.inputs.reading import Binder
 from app.modelling.model import Model
 from app.tabular.table import Table
 

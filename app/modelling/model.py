@@ -12,10 +12,10 @@ from app.arrays import Floats, Ints, Mask
 from app.classifiers.base import Classifier, Fitted
 from app.errors import MAX_FAULTS, Fault, InvalidError, Notice
 from app.metrics.predictions import Predictions
-from app.modelling.encoding import Encoder
-from app.modelling.features import Feature
+from app.modelling.inputs.features import Feature
 from app.modelling.population import Population
 from app.modelling.recipe import Recipe
+from app.modelling.transforms.encoding import Encoder
 from app.modelling.tuning import Tuning
 
 

@@ -1,19 +1,19 @@
 """HTTP only: parse, call one service function, shape the reply."""
 
-from app.routers import (
+from app.routers.infrastructure import operations
+from app.routers.v1 import (
     comparisons,
     datasets,
     drift_checks,
     evaluations,
-    inference,
     jobs,
     model_schema,
     models,
-    operations,
     plots,
     predictions,
     scorings,
 )
+from app.routers.v2 import inference
 
 # In the order of the OpenAPI page, which reads from upload to prediction.
 ROUTERS = [

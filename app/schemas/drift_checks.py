@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from app.modelling.drift import Drift
+from app.modelling.monitoring.drift import Drift
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, RequestBody, Resource
 
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from app.errors import Notice
 from app.evaluation.judgement import Assessment
-from app.modelling.features import Feature
+from app.modelling.inputs.features import Feature
 from app.modelling.recipe import Recipe
 from app.modelling.tuning import Tuning
 from app.schemas.common import DatasetId, DatasetReference, ModelId, Name, RequestBody

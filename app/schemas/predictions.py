@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, StrictBool
 
-from app.modelling.explain import Explanation
+from app.modelling.explain.attribution import Explanation
 from app.schemas.common import ModelId, RequestBody
 from app.schemas.models import Threshold
 from app.tabular.options import ReadOptions

@@ -1,7 +1,7 @@
 from pydantic import BaseModel, Field
 
 from app.errors import Notice
-from app.modelling.explain import Scale
+from app.modelling.explain.attribution import Scale
 from app.modelling.recipe import Probability
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, RequestBody, Resource
 

@@ -5,11 +5,11 @@ from functools import cache, cached_property
 
 from app.jobs.children import ChildPool
 from app.jobs.queue import Queue
-from app.modelling.binding import Binder
+from app.modelling.inputs.reading import Binder
 from app.modelling.model import Model
 from app.parallel import cores
+from app.services.access.callers import Caller
 from app.services.caches import RecentAnswers, SizedCache
-from app.services.callers import Caller
 from app.settings import Settings
 from app.storage.store import Store
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.errors import InvalidError, NotFoundError, quote
 from app.schemas.common import NAME_PATTERN, Page, Paging
-from app.services.callers import Caller
+from app.services.access.callers import Caller
 from app.storage.tables import ReceiptRow, Record
 
 Row = TypeVar("Row", bound=Record)

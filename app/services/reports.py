@@ -9,11 +9,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.schemas.common import Page, Paging, Resource
-from app.services import audit, models
-from app.services.callers import Caller
+from app.services.access import audit
+from app.services.access.callers import Caller
 from app.services.context import Context
-from app.services.jobs import Save, Work
+from app.services.jobs.submission import Save, Work
 from app.services.records import find_by_id, is_named, page_of, resource_fields
+from app.services.registry import models
 from app.storage.files import seal
 from app.storage.tables import ReportRow, VersionRow
 

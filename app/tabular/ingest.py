@@ -6,16 +6,16 @@ from pathlib import Path
 from app.errors import Fault, InvalidError, listing
 from app.limits import Limits
 from app.parallel import parallel_map
-from app.tabular.columns import Draft, TypedColumn
-from app.tabular.formats import read_file
-from app.tabular.header import no_table
-from app.tabular.kinds import is_numeric
-from app.tabular.numerals import settle_marks
+from app.tabular.inference.columns import Draft, TypedColumn
+from app.tabular.inference.kinds import is_numeric
+from app.tabular.inference.numerals import settle_marks
 from app.tabular.options import ColumnType, DecimalMark, ReadOptions
 from app.tabular.profile import Profile
 from app.tabular.raw import missing_spellings
+from app.tabular.readers.formats import read_file
+from app.tabular.readers.header import no_table
+from app.tabular.readers.tidy import total_row_warnings, unique_names, without_blanks
 from app.tabular.table import Table
-from app.tabular.tidy import total_row_warnings, unique_names, without_blanks
 
 
 def ingest(source: Path, destination: Path, options: ReadOptions, limits: Limits) -> Profile:

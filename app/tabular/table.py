@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.tabular.numerals import Numerals
+from app.tabular.inference.numerals import Numerals
 from app.tabular.profile import Column
 from app.tabular.raw import Cells, nulls
 from app.tabular.values import Labels, Numbers, natural_order

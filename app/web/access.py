@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from app.errors import UnauthenticatedError
-from app.routers.common import TheContext
-from app.routers.route import COOKIE, Policy
-from app.services import keys
+from app.routers.infrastructure.common import TheContext
+from app.routers.infrastructure.route import COOKIE, Policy
+from app.services.access import keys
 from app.web.forms import TheFields
 from app.web.rendering import redirect, render
 from app.web.route import new_page_router, own_path

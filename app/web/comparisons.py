@@ -6,12 +6,13 @@ from fastapi import Query, Request, Response
 
 from app.errors import InvalidError, OddsmithError
 from app.evaluation.comparison import RankingMetric
-from app.routers.common import TheCaller, TheContext
+from app.routers.infrastructure.common import TheCaller, TheContext
 from app.schemas.common import Paging
 from app.schemas.evaluations import ComparisonRequest
 from app.schemas.models import ModelVersion
-from app.services import comparisons, datasets, models
+from app.services.analysis import comparisons
 from app.services.context import Context
+from app.services.registry import datasets, models
 from app.web.forms import Fields, TheFields, chosen_method, validated
 from app.web.jobs import watch
 from app.web.rendering import render

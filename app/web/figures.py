@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from app.evaluation.curves import CurveName
 from app.schemas.evaluations import Evaluation
 from app.schemas.models import ModelVersion
-from app.services import plots
+from app.services.analysis import plots
 from app.services.context import Context
 
 _CURVES = (CurveName.ROC, CurveName.CALIBRATION, CurveName.LIFT)

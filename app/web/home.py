@@ -6,10 +6,11 @@ from fastapi import Query, Request, Response
 from fastapi.responses import FileResponse
 
 from app.jobs.ledger import UNFINISHED
-from app.routers.common import TheContext
-from app.routers.route import Policy
+from app.routers.infrastructure.common import TheContext
+from app.routers.infrastructure.route import Policy
 from app.schemas.common import Paging
-from app.services import datasets, jobs, models
+from app.services.jobs import submission as jobs
+from app.services.registry import datasets, models
 from app.web.rendering import SCRIPT, STYLESHEET, render
 from app.web.route import new_page_router
 

@@ -9,15 +9,17 @@ from fastapi import Query, Request, Response
 from app.errors import ConflictError
 from app.evaluation.methods import CrossValidation
 from app.modelling.recipe import Recipe
-from app.routers.common import TheCaller, TheContext
+from app.routers.infrastructure.common import TheCaller, TheContext
 from app.schemas.common import ModelId
 from app.schemas.evaluations import EvaluationRequest
 from app.schemas.models import ModelVersion
-from app.services import evaluations, jobs, training
-from app.services.jobs import AnyJob
+from app.services.analysis import evaluations
+from app.services.jobs import submission as jobs
+from app.services.jobs.submission import AnyJob
+from app.services.registry import training
 from app.web.rendering import redirect, render
+from app.web.reports.summaries import class_sizes
 from app.web.route import new_page_router
-from app.web.summaries import class_sizes
 
 router = new_page_router("/jobs")
 

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from app.errors import OddsmithError
 from app.schemas.access import Role
 from app.schemas.problems import Problem
-from app.services.callers import ANONYMOUS
+from app.services.access.callers import ANONYMOUS
 from app.web import formats, wording
 
 if TYPE_CHECKING:

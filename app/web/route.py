@@ -8,8 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from app.errors import ForbiddenError, NotFoundError, OddsmithError, UnauthenticatedError, UnreadableError
-from app.routers.problems import no_such_route
-from app.routers.route import Handler, Route
+from app.routers.infrastructure.problems import no_such_route
+from app.routers.infrastructure.route import Handler, Route
 from app.schemas.problems import invalid_fields
 from app.web.rendering import redirect, render
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from fastapi import Request, Response
 
 from app.errors import InvalidError, OddsmithError
-from app.routers.common import TheCaller, TheContext
+from app.routers.infrastructure.common import TheCaller, TheContext
 from app.schemas.datasets import Dataset
 from app.schemas.models import TrainingRequest
-from app.services import datasets, training
 from app.services.context import Context
+from app.services.registry import datasets, training
 from app.tabular.profile import Column
 from app.web.forms import Fields, TheFields, as_name, picked, typed_value, validated, values_under
 from app.web.jobs import watch

@@ -6,11 +6,11 @@ from fastapi import Request, Response
 from starlette.datastructures import UploadFile
 
 from app.errors import OddsmithError, UnsupportedError
-from app.routers.common import TheCaller, TheContext
-from app.routers.route import Policy
-from app.routers.uploads import received_file
+from app.routers.infrastructure.common import TheCaller, TheContext
+from app.routers.infrastructure.route import Policy
+from app.routers.infrastructure.uploads import received_file
 from app.schemas.datasets import UploadRequest
-from app.services import datasets, example
+from app.services.registry import datasets, example
 from app.storage.files import checksum_of
 from app.tabular.options import ReadOptions
 from app.web.forms import NO_FIELDS, as_name, read_fields, validated

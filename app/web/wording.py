@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.classifiers import catalogue
 from app.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, Holdout, OnDataset, OnTraining
-from app.modelling.drift import Drift
+from app.modelling.monitoring.drift import Drift
 from app.schemas.access import AuditEntry
 from app.schemas.common import DatasetId
 from app.web.formats import counted

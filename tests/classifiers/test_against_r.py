@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.modelling import fitting
+from app.modelling.training import fitting
 from tests.modelling.training import coefficients, confusion, default, iris, train
 
 ON_DEFAULT = json.loads(Path(__file__).with_name("r_on_default.json").read_text())

@@ -11,8 +11,8 @@ from scipy.special import logit
 
 from app.classifiers.catalogue import CLASSIFIERS, FITTED_FORMS, describe
 from app.errors import InvalidError
-from app.modelling import archive
-from app.modelling.explain import attribute, scale_of
+from app.modelling.explain.attribution import attribute, scale_of
+from app.modelling.persistence import archive
 from tests.modelling.training import clouds, fit, probabilities, recipe, table, train
 
 VARIANTS = {info.type: {"type": info.type} for info in describe()} | {

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from scipy.special import expit
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from app.classifiers import kernel_features
+from app.classifiers.kernel import kernel_features
 from tests.modelling.training import clouds, fit, matrix_table, probabilities, recipe, refusal, standardised, warned
 
 

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
-from app.classifiers import newton
+from app.classifiers.linear import newton
 from tests.modelling.training import (
     clouds,
     coefficients,

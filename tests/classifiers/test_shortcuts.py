@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.modelling import fitting
+from app.modelling.training import fitting
 from tests.modelling.training import clouds, matrix_table, probabilities, table, train
 
 

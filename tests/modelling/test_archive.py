@@ -12,9 +12,9 @@ import pytest
 from app.classifiers.catalogue import FITTED_FORMS
 from app.errors import InvalidError, OddsmithError, TooLargeError, UnreadableError
 from app.limits import Limits
-from app.modelling import archive
-from app.modelling.drift import drift
-from app.modelling.explain import explain
+from app.modelling.explain.attribution import explain
+from app.modelling.monitoring.drift import drift
+from app.modelling.persistence import archive
 from tests.modelling.model_files import MANIFEST, manifest, members, npy, with_members, with_value
 from tests.modelling.training import clouds, table, train
 

@@ -6,8 +6,8 @@ from numpy.testing import assert_array_equal
 
 from app.errors import InvalidError
 from app.modelling.batch import ScoredBlock, likeliest
-from app.modelling.binding import Binder
-from app.modelling.cells import LevelMatcher
+from app.modelling.inputs.cells import LevelMatcher
+from app.modelling.inputs.reading import Binder
 from tests.modelling.training import clouds, probabilities, read, table, train
 
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from app.errors import InvalidError
 from app.limits import Limits
-from app.modelling.cases import cases_to_judge
+from app.modelling.training.cases import cases_to_judge
 from tests.modelling.training import clouds, coefficients, matrix_table, read, recipe, refusal, table, train, warned
 
 X, Y = clouds(60, 2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.errors import InvalidError
-from app.modelling.drift import drift
+from app.modelling.monitoring.drift import drift
 from tests.modelling.training import clouds, fit, matrix_table, probabilities, table, train
 
 X, Y = clouds(1000, 2)

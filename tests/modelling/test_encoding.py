@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.modelling import fitting
-from app.modelling.terms import Factor, count_terms, expand
+from app.modelling.training import fitting
+from app.modelling.transforms.terms import Factor, count_terms, expand
 from tests.modelling.training import clouds, coefficients, fit, probabilities, standardised, table, train, warned
 
 X, Y = clouds(120, 2)

@@ -7,8 +7,8 @@ from scipy.special import logit
 
 from app.errors import TooLargeError
 from app.limits import Limits
-from app.modelling.explain import attribute, check_row_limit, explain
-from app.modelling.shapley import game
+from app.modelling.explain.attribution import attribute, check_row_limit, explain
+from app.modelling.explain.shapley import game
 from tests.modelling.training import clouds, coefficients, default, fit, probabilities, table, train
 
 

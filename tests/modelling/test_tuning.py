@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
-from app.classifiers.folds import assign_folds
+from app.classifiers.numerics.folds import assign_folds
 from app.limits import Limits
-from app.modelling import fitting
+from app.modelling.training import fitting
 from tests.modelling.training import clouds, fit, matrix_table, probabilities, refusal, table, train
 
 X, Y = clouds()

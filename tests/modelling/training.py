@@ -11,8 +11,8 @@ from sklearn.datasets import load_iris
 
 from app.errors import InvalidError
 from app.limits import Limits
-from app.modelling import fitting
 from app.modelling.recipe import Recipe
+from app.modelling.training import fitting
 from app.tabular.ingest import ingest
 from app.tabular.options import ReadOptions
 from app.tabular.table import Table

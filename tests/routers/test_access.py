@@ -4,7 +4,7 @@ import re
 import pytest
 
 from app.main import create_app
-from app.routers.route import Route
+from app.routers.infrastructure.route import Route
 from app.settings import Settings
 from tests.harness import STUDENT, fresh_name, ok, problem, serving
 

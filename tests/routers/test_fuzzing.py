@@ -18,7 +18,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from app.routers import ROUTERS
-from app.routers.openapi import describe
+from app.routers.infrastructure.openapi import describe
 from tests.harness import DEFAULT_CSV, STUDENT, eventually, ok, serving
 
 EXAMPLES, SEED = int(os.environ.get("FUZZ_EXAMPLES", "10")), int(os.environ.get("FUZZ_SEED", "0"))

@@ -9,8 +9,8 @@ import pytest
 from app.errors import OddsmithError, UnreadableError
 from app.limits import Limits
 from app.tabular.arrow_size import measure_stream
-from app.tabular.bodies import read_arrow_body, read_csv_body
 from app.tabular.options import ReadOptions
+from app.tabular.readers.bodies import read_arrow_body, read_csv_body
 from tests.tabular.support import saved
 
 FEATURES = {"x": None, "region": ("EU", "NA")}

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from app.tabular.columns import without_missing
-from app.tabular.numerals import Numerals
-from app.tabular.regular import RegularReader
+from app.tabular.inference.columns import without_missing
+from app.tabular.inference.numerals import Numerals
+from app.tabular.readers.regular import RegularReader
 from tests.tabular.support import read, read_column
 
 SEEDED = settings(max_examples=300, derandomize=True, database=None, deadline=None)

@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from app.arrays import Floats, Ints
 from app.evaluation.plots import Format, canvas
 from app.evaluation.plots.canvas import plain
-from app.modelling.cases import Cases
-from app.modelling.features import Feature
+from app.modelling.inputs.features import Feature
 from app.modelling.model import Model
+from app.modelling.training.cases import Cases
 
 Legend = list[tuple[Artist, str]]
 _MOST_POINTS = 1500

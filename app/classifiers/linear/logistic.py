@@ -1,0 +1,154 @@
+"""Logistic regression: two-class or multinomial, by maximum likelihood or with a ridge penalty."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from app.arrays import Floats
+from app.classifiers.base import Classifier, Design, Fit, Guide, Refitter, Summary
+from app.classifiers.linear import reweighting
+from app.classifiers.linear.fitted import LinearFitted
+from app.classifiers.linear.likelihood import Basis, Likelihood
+from app.classifiers.linear.newton import NOT_CONVERGED, Solution, balance, maximise
+from app.classifiers.linear.separation import separation_notice
+from app.classifiers.numerics.arithmetic import norms, slices
+from app.classifiers.numerics.normals import triangular_root
+from app.classifiers.numerics.reporting import INTERCEPT, finite, own_coefficients
+from app.classifiers.parameters import Number
+from app.errors import InvalidError
+
+Z_95 = 1.959963984540054
+MAX_COEFFICIENTS = 2500
+PENALISED_NOTE = (
+    "A ridge penalty biases the estimates toward zero, so standard errors, p-values, intervals and AIC "
+    "would mislead and are not given."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedLogistic(LinearFitted):
+    """`error_roots[k]` is R, with RRᵀ the covariance of the k-th contrast. A penalised fit has none."""
+
+    error_roots: Annotated[Floats, "contrasts columns+1 columns+1"] | None
+    deviance: float
+    null_deviance: float
+    iterations: int
+    converged: bool
+
+    def is_sound(self) -> bool:
+        contrasts = self.coefficients.shape[1] - 1
+        return super().is_sound() and (self.error_roots is None or len(self.error_roots) == contrasts)
+
+    @np.errstate(all="ignore")
+    def summary(self, classes: Sequence[str], terms: Sequence[str], units: Floats | None = None) -> Summary:
+        reported, contrasts = self.contrasts()
+        estimates = own_coefficients(contrasts, units).T
+        errors = np.full_like(estimates, np.nan)
+        if self.error_roots is not None:
+            errors = np.array([norms(own_coefficients(self.scaling.unscale(root), units)) for root in self.error_roots])
+        return {
+            "reference_class": classes[self.reference],
+            "coefficients": [
+                {"class": classes[j], "term": term, **_wald(estimates[k, i], errors[k, i])}
+                for k, j in enumerate(reported)
+                for i, term in enumerate([INTERCEPT, *terms])
+            ],
+            "deviance": self.deviance,
+            "null_deviance": self.null_deviance,
+            "aic": None if self.error_roots is None else self.deviance + 2 * estimates.size,
+            "iterations": self.iterations,
+            "converged": self.converged,
+            "note": PENALISED_NOTE if self.error_roots is None else None,
+        }
+
+
+def _wald(estimate: np.float64, error: np.float64) -> Summary:
+    z, interval = estimate / error, estimate + Z_95 * error * np.array([-1, 1])
+    return {
+        "estimate": finite(estimate),
+        "std_error": finite(error),
+        "z": finite(z),
+        "p_value": finite(math.erfc(abs(z) / math.sqrt(2))),
+        "interval": finite(interval) if np.isfinite(error) else None,
+        "odds_ratio": finite(np.exp(estimate)),
+        "odds_ratio_interval": finite(np.exp(interval)) if np.isfinite(error) else None,
+    }
+
+
+class Logistic(Classifier, frozen=True):
+    """Minimises −log-likelihood + ridge·Σβ², with the intercept free. Multinomial above two classes."""
+
+    guide = Guide(
+        title="Logistic regression",
+        choose_when="Start here, above all when probabilities matter or the model must be explained. Where classes "
+        "overlap, it is much like a linear SVM. Add ridge when they nearly separate, or there are many columns.",
+        cost="Linear in rows.",
+    )
+    type: Literal["logistic"] = Field(default="logistic", description="Logistic regression.")
+    ridge: Number = Field(
+        default=0, ge=0, description="The penalty on squared coefficients. At 0, the fit has standard errors."
+    )
+
+    @property
+    def standardizes(self) -> bool:
+        return self.ridge > 0
+
+    @property
+    def drops_redundant(self) -> bool:
+        return self.ridge == 0
+
+    def check(self, class_counts: Mapping[str, int], columns: int) -> None:
+        super().check(class_counts, columns)
+        coefficients = (columns + 1) * (len(class_counts) - 1)
+        if self.ridge == 0 and len(class_counts) > 2 and coefficients > MAX_COEFFICIENTS:
+            raise InvalidError(
+                "too_many_terms",
+                f"{len(class_counts)} classes and {columns:,} columns make {coefficients:,} coefficients, and a fit "
+                f"with standard errors takes at most {MAX_COEFFICIENTS:,}. Set ridge above 0, or use fewer features.",
+            )
+
+    def _likelihood(self, design: Design) -> Likelihood:
+        return Likelihood(design.x, design.y, len(design.classes), Basis.of(design.x, self.ridge), self.ridge)
+
+    def _fit(self, design: Design) -> Fit:
+        likelihood = self._likelihood(design)
+        solution, basis = maximise(likelihood, design.seed), likelihood.basis
+        fitted = FittedLogistic(
+            scaling=basis.scaling,
+            coefficients=class_coefficients(solution, basis),
+            positive=design.positive,
+            error_roots=_error_roots(solution, basis) if self.ridge == 0 else None,
+            deviance=max(2 * float(solution.derivatives.loss - likelihood.penalty(solution.coefficients)), 0.0),
+            null_deviance=-2 * float(design.counts @ np.log(design.counts / len(design.y))),
+            iterations=solution.iterations,
+            converged=solution.converged,
+        )
+        if solution.separation is not None:
+            return Fit(fitted, self, [separation_notice(design, likelihood, solution.separation)])
+        return Fit(fitted, self, [] if solution.converged else [NOT_CONVERGED])
+
+    def refitter(self, design: Design) -> Refitter | None:
+        """Not with a penalty, which would depend on each refit's standardising."""
+        if self.ridge > 0 or len(design.classes) > 2 or design.x.size > reweighting.MAX_CELLS:
+            return None
+        likelihood = self._likelihood(design)
+        full = maximise(likelihood, design.seed)
+        return reweighting.Reweighting(likelihood, full.coefficients) if full.converged else None
+
+
+def class_coefficients(solution: Solution, basis: Basis) -> Floats:
+    """(p + 1, J), on [1, z]."""
+    contrasts = basis.unrotate(solution.coefficients.T)
+    return np.column_stack([contrasts, np.zeros(len(contrasts))])
+
+
+def _error_roots(solution: Solution, basis: Basis) -> Floats:
+    balanced, scale = balance(solution.derivatives.hessian)
+    values, vectors = np.linalg.eigh(balanced)
+    root = vectors / np.sqrt(np.maximum(values, 1e-16)) / scale[:, None]
+    blocks = slices(len(root), solution.coefficients.shape[1])
+    return np.array([basis.unrotate(triangular_root(root[block].T).T) for block in blocks])

@@ -1,0 +1,76 @@
+"""Separation: a direction in which no row's fit gets worse and some get better, so the likelihood has no maximum.
+
+It is reported only with such a direction in hand, checked against every row. Large coefficients, or fitted
+probabilities of 0 and 1, prove nothing: a merely strong predictor gives those too.
+"""
+
+import numpy as np
+
+from app.arrays import Floats
+from app.classifiers.base import Design
+from app.classifiers.linear.likelihood import Likelihood
+from app.errors import Notice, listing
+
+NEGLIGIBLE = 1e-7  # a component of a direction, against its largest
+ROUNDING = 1e-9  # a row's margin, against the terms that sum to it
+MAX_PRUNED_TERMS = 50
+
+
+def separating_direction(likelihood: Likelihood, coefficients: Floats, step: Floats) -> Floats | None:
+    """Under complete separation the coefficients are such a direction. Otherwise Newton's step becomes one."""
+    for candidate in (coefficients, step):
+        direction = np.where(np.abs(candidate) > NEGLIGIBLE * np.abs(candidate).max(), candidate, 0)
+        if _gains(likelihood, direction) > 0:
+            return direction
+    return None
+
+
+def _gains(likelihood: Likelihood, direction: Floats) -> float:
+    """How many pairs of a row and a rival class the direction moves apart; −∞ if it moves any the wrong way."""
+    padded = np.vstack([direction, np.zeros(direction.shape[1])])
+
+    def count(z: Floats, rows: slice) -> float:
+        own = likelihood.y[rows], np.arange(z.shape[1])
+        moves, sizes = padded @ z, np.abs(padded) @ np.abs(z)
+        margins, noise = moves[own] - moves, ROUNDING * (sizes[own] + sizes)
+        return -np.inf if (margins < -noise).any() else float(np.count_nonzero(margins > noise))
+
+    return likelihood.over_blocks(count, float.__add__)
+
+
+def separation_notice(design: Design, likelihood: Likelihood, direction: Floats) -> Notice:
+    gains = _gains(likelihood, direction)
+    complete = gains == len(design.y) * (len(design.classes) - 1)
+    involved = _needed_terms(likelihood, direction, gains)
+    alone = [k for k in range(len(design.terms)) if _separates_alone(design, k)]
+    terms = alone if alone and complete else alone + [k for k in involved if k not in alone]
+    kind, extent = ("Complete", "every row") if complete else ("Quasi-complete", "some rows")
+    return Notice(
+        code="separation",
+        message=f"{kind} separation: {listing((design.terms[k] for k in terms), 20)} can tell the classes apart "
+        f"without error for {extent}. The likelihood has no maximum, so those coefficients, with their standard "
+        "errors and p-values, mean nothing. Set ridge above 0 (try 1), merge rare levels, or check for a column that "
+        "leaks the target.",
+    )
+
+
+def _needed_terms(likelihood: Likelihood, direction: Floats, gains: float) -> list[int]:
+    """The direction's terms, weightiest first, less those it separates just as well without."""
+    if likelihood.basis.rotation is None:
+        sizes = np.abs(direction).max(axis=0)
+        for column in [k for k in np.argsort(sizes) if k > 0 and sizes[k] > 0][:MAX_PRUNED_TERMS]:
+            without = direction.copy()
+            without[:, column] = 0
+            if _gains(likelihood, without) >= gains:
+                direction = without
+    sizes = np.abs(likelihood.basis.unrotate(direction.T)[1:]).max(axis=1)
+    return [int(k) for k in np.argsort(-sizes) if sizes[k] > NEGLIGIBLE * sizes.max()]
+
+
+def _separates_alone(design: Design, column: int) -> bool:
+    """Whether some cut on this column has whole classes on each side of it, rows on the cut aside."""
+    lows, highs = np.full(len(design.classes), np.inf), np.full(len(design.classes), -np.inf)
+    np.minimum.at(lows, design.y, design.x[:, column])
+    np.maximum.at(highs, design.y, design.x[:, column])
+    order = np.lexsort((highs, lows))
+    return bool(lows.min() < highs.max() and (np.maximum.accumulate(highs[order])[:-1] <= lows[order][1:]).any())

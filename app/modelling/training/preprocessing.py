@@ -1,0 +1,136 @@
+"""Learning an encoder from training rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from app.arrays import Floats, Mask
+from app.errors import InvalidError, Notice, listing
+from app.modelling.inputs.features import typical_value
+from app.modelling.recipe import Recipe
+from app.modelling.training.cases import Cases
+from app.modelling.transforms.encoding import Encoder
+from app.modelling.transforms.redundancy import collinear_columns, is_constant
+from app.modelling.transforms.terms import Term, divisors, expand, factors_of
+
+_LARGEST_TERM = 1e140  # Sums of squares of anything larger overflow.
+_NAMES_SHOWN = 50
+
+
+def fit_encoder(recipe: Recipe, cases: Cases) -> tuple[Encoder, Floats, list[Notice]]:
+    """The encoder, the (n, terms) design matrix it makes of these cases, and what was left out."""
+    terms = tuple(expand(factors_of(cases.features), recipe.degree))
+    if not terms:
+        raise _nothing_varies(cases)
+    fill = _fill_values(cases) if recipe.missing == "impute" else None
+    # Where the fit is indifferent to units, standardising changes only the conditioning of the powers.
+    standardizes = recipe.standardizes or (recipe.degree > 1 and recipe.classifier.drops_redundant)
+    centre, scale = np.zeros(len(cases.features)), np.ones(len(cases.features))
+    if standardizes:
+        for index, feature in enumerate(cases.features):
+            if feature.levels is None:
+                column = cases.values[:, index]
+                filled = column if fill is None else np.where(np.isnan(column), fill[index], column)
+                centre[index], scale[index] = _mean_and_deviation(filled)
+    encoder = Encoder(cases.features, terms, centre, scale, fill)
+    with np.errstate(over="ignore", invalid="ignore"):
+        x = encoder.encode(cases.values)
+
+    constant, collinear = _redundant(encoder, x, find_collinear=recipe.classifier.drops_redundant)
+    warnings = _absent_levels(cases) + _dropped_terms(encoder.names, constant, collinear)
+    kept = np.flatnonzero(~(constant | collinear))
+    if not len(kept):
+        raise _nothing_varies(cases)
+    if len(kept) < len(terms):
+        del x
+        encoder = replace(encoder, terms=tuple(terms[index] for index in kept))
+        x = encoder.encode(cases.values)
+    return encoder, x, warnings
+
+
+def _fill_values(cases: Cases) -> Floats:
+    columns = zip(cases.features, cases.values.T, strict=True)
+    return np.array([typical_value(column, categorical=feature.levels is not None) for feature, column in columns])
+
+
+def _mean_and_deviation(column: Floats) -> tuple[float, float]:
+    low, high = column.min(), column.max()
+    if is_constant(low, high):
+        return 0.0, 1.0
+    mean = column.mean()
+    scaled = (column - mean) / (high - low)  # Squares of tiny units would underflow.
+    return float(mean), float((high - low) * np.sqrt(scaled @ scaled / (len(column) - 1)))
+
+
+def _redundant(encoder: Encoder, x: Floats, *, find_collinear: bool) -> tuple[Mask, Mask]:
+    low, high = x.min(axis=0), x.max(axis=0)
+    too_large = ~(np.maximum(-low, high) < _LARGEST_TERM)
+    if too_large.any():
+        raise InvalidError(
+            "value_too_large",
+            f"The values of {listing(_marked(encoder.names, too_large))} are too large to compute with. "
+            "Set `standardize`, or lower the expansion's degree.",
+        )
+    constant = is_constant(low, high)
+    if encoder.expands:
+        constant = _with_multiples(encoder.terms, constant)
+    collinear = collinear_columns(x, high - low, constant) if find_collinear else np.zeros_like(constant)
+    if encoder.expands:
+        collinear = _with_multiples(encoder.terms, collinear) & ~constant
+    return constant, collinear
+
+
+def _with_multiples(terms: Sequence[Term], redundant: Mask) -> Mask:
+    """A multiple of a redundant term is redundant too."""
+    dropped: set[Term] = set()
+    for term, marked in zip(terms, redundant, strict=True):
+        if marked or not dropped.isdisjoint(divisors(term)):
+            dropped.add(term)
+    return np.array([term in dropped for term in terms])
+
+
+def _absent_levels(cases: Cases) -> list[Notice]:
+    """Only a resample can lack a level, since it keeps the coding of the whole dataset."""
+    warnings = []
+    for feature, column in zip(cases.features, cases.values.T, strict=True):
+        if feature.levels is None:
+            continue
+        counts = np.bincount(column[column >= 0].astype(np.int64), minlength=len(feature.levels))
+        if not counts.all():
+            message = (
+                f"A refit had no rows with {listing(_marked(feature.levels, counts == 0))} in "
+                f"{listing([feature.name])}, so it learnt nothing about that level. Consider merging rare levels."
+            )
+            warnings.append(Notice(code="level_absent", message=message))
+    return warnings
+
+
+def _dropped_terms(names: Sequence[str], constant: Mask, collinear: Mask) -> list[Notice]:
+    warnings = []
+    if constant.any():
+        message = (
+            f"Left out of the fit for being constant in the training rows, or a multiple of a constant: "
+            f"{listing(_marked(names, constant), _NAMES_SHOWN)}."
+        )
+        warnings.append(Notice(code="constant_columns", message=message))
+    if collinear.any():
+        message = (
+            f"Left out of the fit for being collinear with earlier columns: "
+            f"{listing(_marked(names, collinear), _NAMES_SHOWN)}. To keep a column, list it earlier in `features`, "
+            "or set `ridge` or `shrinkage`."
+        )
+        warnings.append(Notice(code="collinear_columns", message=message))
+    return warnings
+
+
+def _marked(names: Sequence[str], marks: Mask) -> list[str]:
+    return [names[index] for index in np.flatnonzero(marks).tolist()]
+
+
+def _nothing_varies(cases: Cases) -> InvalidError:
+    return InvalidError(
+        "no_usable_features",
+        f"Every feature ({listing(feature.name for feature in cases.features)}) is constant in the training rows, "
+        "so there is nothing to learn from. Add a column that varies.",
+    )

@@ -1,0 +1,42 @@
+"""Checking whether new rows still resemble those that a model was trained on."""
+
+from pydantic import BaseModel
+
+from app.modelling.monitoring.drift import drift
+from app.modelling.training.checks import require_columns
+from app.schemas.common import DatasetId, ModelId
+from app.schemas.drift_checks import DriftCheck, DriftFindings, DriftRequest
+from app.services.access.callers import Caller
+from app.services.context import Context
+from app.services.jobs import submission as jobs
+from app.services.jobs.submission import AnyJob, Save, Task, Work
+from app.services.registry import datasets, models
+from app.services.reports import Reports
+
+REPORTS = Reports("drift_check", DriftCheck)
+
+
+class DriftOrder(BaseModel):
+    version_id: str
+    dataset: DatasetId
+
+
+def start(context: Context, caller: Caller, request: DriftRequest) -> AnyJob:
+    with context.store.read() as session:
+        row = models.find(session, request.model)
+        version = models.shape(session, row)
+        dataset = datasets.shape(datasets.find(session, request.dataset))
+    require_columns(version.features, [column.name for column in dataset.columns])
+    order = DriftOrder(version_id=row.id, dataset=datasets.identify(dataset))
+    return jobs.submit(context, caller, TASK, request, order)
+
+
+def _check(work: Work, order: DriftOrder) -> Save:
+    served = models.load(work.context, order.version_id)
+    names = [feature.name for feature in served.model.features]
+    found = drift(served.model, datasets.open_table(work.context, order.dataset.id, names))
+    model = ModelId(name=served.name, version=served.version)
+    return REPORTS.saver(work, DriftFindings(**dict(found), model=model, dataset=order.dataset), served.id)
+
+
+TASK = Task(REPORTS.kind, DriftOrder, _check)

@@ -1,0 +1,69 @@
+"""The kinds of job, and how a worker's child process performs one."""
+
+import resource
+import time
+from contextlib import suppress
+from typing import Any
+
+from app.jobs import ledger
+from app.jobs.ledger import Claim
+from app.parallel import Progress
+from app.services.analysis import comparisons, drift_checks, evaluations
+from app.services.context import Context
+from app.services.jobs.submission import Task, Work
+from app.services.registry import training
+from app.services.serving import scorings
+from app.settings import Settings
+from app.storage.failures import DATABASE_TROUBLE
+
+TASKS: list[Task[Any]] = [training.TASK, evaluations.TASK, comparisons.TASK, scorings.TASK, drift_checks.TASK]
+# What the children of a worker, and those of an API process, find already imported.
+JOB_MODULES = [
+    "app.services.jobs.tasks",
+    "app.tabular.table",
+    "sqlalchemy.dialects.sqlite",
+    "app.modelling.batch",
+    "sklearn.mixture",
+    "sklearn.svm",
+]
+HELPER_MODULES = [
+    "app.services.jobs.tasks",
+    "app.services.serving.prediction",
+    "app.tabular.ingest",
+    "app.tabular.readers.bodies",
+    "app.evaluation.plots.canvas",
+    "sqlalchemy.dialects.sqlite",
+]
+_PROGRESS_SECONDS = 0.25
+
+
+def perform(settings: Settings, claim: Claim) -> None:
+    context = Context(settings)
+    with context.store.read() as session:
+        job = claim.job(session)
+    if job is None:
+        return
+    if settings.job_memory_bytes:
+        resource.setrlimit(resource.RLIMIT_DATA, (settings.job_memory_bytes, settings.job_memory_bytes))
+    (task,) = (task for task in TASKS if task.kind == job.kind)
+    with context.store.files.scratch() as scratch:
+        work = Work(context, job.created_by, scratch, _progress_reporter(context, claim))
+        save = task.run(work, task.order_type.model_validate(job.payload))
+        with context.store.write() as session:
+            if job := claim.job(session):
+                ledger.succeed(job, save(session).model_dump(mode="json"))
+
+
+def _progress_reporter(context: Context, claim: Claim) -> Progress:
+    reported_at = time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal reported_at
+        if time.monotonic() - reported_at < _PROGRESS_SECONDS:
+            return
+        reported_at = time.monotonic()
+        with suppress(*DATABASE_TROUBLE), context.store.write() as session:
+            if job := claim.job(session):
+                job.progress = max(job.progress, min(share, 1.0))
+
+    return report

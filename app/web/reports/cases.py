@@ -1,0 +1,34 @@
+"""Scoring one case, with its reasons."""
+
+import anyio
+from fastapi import Request, Response
+
+from app.errors import OddsmithError
+from app.modelling.inputs.features import Feature
+from app.routers.infrastructure.common import TheContext
+from app.schemas.predictions import PredictionReply
+from app.services.registry import models
+from app.services.serving import prediction
+from app.web.forms import TheFields, picked
+from app.web.rendering import render
+from app.web.route import new_page_router
+
+router = new_page_router("/models")
+
+
+@router.post("/{ref}/case")
+async def score_case(context: TheContext, request: Request, ref: str, fields: TheFields) -> Response:
+    """A post, so that a customer's values stay out of addresses and browser histories."""
+    model = await anyio.to_thread.run_sync(models.get, context, ref)
+    served = await prediction.served_model(context, model.reference)
+    try:
+        row = {feature.name: _cell(feature, fields.get(str(place))) for place, feature in enumerate(model.inputs)}
+        reply = await prediction.in_child(context, served, prediction.predict_rows, {"rows": [row], "explain": True})
+    except OddsmithError as error:
+        return render(request, "case.html", error, model=model, fields=fields)
+    (answer,) = PredictionReply.model_validate(reply).predictions
+    return render(request, "case.html", model=model, fields=fields, row=row, answer=answer)
+
+
+def _cell(feature: Feature, text: str | None) -> str | None:
+    return picked(feature.levels, text, f"level of {feature.name}") if feature.levels and text else text
