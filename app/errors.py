@@ -37,9 +37,13 @@ class Notice(BaseModel, frozen=True):
 
 
 class OddsmithError(Exception):
-    def __init__(self, code: str, detail: str, faults: Sequence[Fault] = ()) -> None:
+    """`detail` gives the cause and the remedy in words that suit any caller. Each edge may add its own way there, such
+    as a route, chosen by `topic`: the code, unless that is too broad, as `not_found` is."""
+
+    def __init__(self, code: str, detail: str, faults: Sequence[Fault] = (), *, topic: str | None = None) -> None:
         super().__init__(code, detail, faults)
         self.code = code
+        self.topic = topic or code
         self.detail = detail
         self.faults = list(faults[:MAX_FAULTS])
 

@@ -3,54 +3,95 @@
 from collections import Counter
 from pathlib import Path
 
+import polars as pl
+
 from app.errors import Fault, InvalidError, listing
 from app.limits import Limits
 from app.parallel import parallel_map
-from app.tabular.inference.columns import Draft, TypedColumn
+from app.tabular.cells import Cells, is_opaque
+from app.tabular.inference.columns import Draft, Finished
 from app.tabular.inference.kinds import is_numeric
-from app.tabular.inference.numerals import settle_marks
-from app.tabular.options import ColumnType, DecimalMark, ReadOptions
-from app.tabular.profile import Profile
-from app.tabular.raw import missing_spellings
+from app.tabular.inference.numerals import check_unshown_marks, shown_marks
+from app.tabular.options import ColumnType, ReadOptions
+from app.tabular.profile import Profile, Reading
+from app.tabular.raw import Declared, RawTable
+from app.tabular.readers.closing import without_closing_rows
 from app.tabular.readers.formats import read_file
-from app.tabular.readers.header import no_table
-from app.tabular.readers.tidy import total_row_warnings, unique_names, without_blanks
+from app.tabular.readers.header import check_doubtful_header, no_table
+from app.tabular.readers.tidy import unique_names, without_blanks, without_repeated_headers
+from app.tabular.spelling import DecimalMark, missing_codes
 from app.tabular.table import Table
+from app.tabular.typed import TypedColumn
 
 
 def ingest(source: Path, destination: Path, options: ReadOptions, limits: Limits) -> Profile:
     """Reads `source`, whatever its format, and writes it to `destination` for `Table.open`."""
-    raw = without_blanks(read_file(source, options, limits))
-    if not raw.columns or not raw.columns[0].rows:
-        raise no_table()
-    names = unique_names(raw.names)
-    given = _given_types(options, names)
-    missing = missing_spellings(options.missing_values)
+    table, profile = _typed(_tidied(read_file(source, destination, options, limits)), options)
+    table.write(destination)
+    return profile
 
-    drafts = list(parallel_map(lambda j: Draft.of(names[j], raw.names[j], raw.columns[j], missing), range(len(names))))
+
+def from_frame(frame: pl.DataFrame, options: ReadOptions | None = None) -> tuple[Table, Profile]:
+    """Types a frame as if it were an uploaded Parquet file, but keeps every row and name."""
+    raw = RawTable([], [], None, Reading(format="parquet"))
+    for series in frame:
+        raw.add(series.name, Cells.from_series(series), Declared(type="identifier" if is_opaque(series) else None))
+    return _typed(raw, options or ReadOptions())
+
+
+def _tidied(raw: RawTable) -> RawTable:
+    raw = without_blanks(raw)
+    if raw.has_doubtful_header:
+        raw.warnings += check_doubtful_header(raw)
+    if raw.reading.header_row:
+        raw = without_repeated_headers(raw)
+    return raw if any(each.positions is not None for each in raw.declared) else without_closing_rows(raw)
+
+
+def _typed(raw: RawTable, options: ReadOptions) -> tuple[Table, Profile]:
+    if not raw.columns or not raw.rows:
+        raise no_table()
+    names, words = unique_names(raw.names), options.missing_words
+    has_codes = bool(missing_codes(words))
+    declared_types = {name: each.type for name, each in zip(names, raw.declared, strict=True) if each.type}
+    given = declared_types | _given_types(options, names)
+
+    def draft(position: int, mark: DecimalMark | None = options.decimal) -> Draft:
+        cells, is_fraction = raw.columns[position], raw.declared[position].is_fraction
+        return Draft.of(names[position], raw.names[position], cells, words, mark, is_fraction=is_fraction)
+
+    drafts = list(parallel_map(draft, range(len(names))))
     numeric = {
-        draft.name: draft.numerals
-        for draft in drafts
-        if (given[draft.name] == "numeric" if draft.name in given else is_numeric(draft.numerals))
+        each.name: each.numerals
+        for each in drafts
+        if (given[each.name] == "numeric" if each.name in given else is_numeric(each.numerals))
     }
-    marks, mark_warnings = settle_marks(numeric, options.decimal, raw.reading.delimiter)
-    votes = Counter(marks.values())
+    marks = shown_marks(numeric, options.decimal)
+    warnings = [*raw.warnings, *raw.left_out.warnings(), *check_unshown_marks(numeric, marks, raw.reading.delimiter)]
+    votes = Counter(mark or "." for mark in marks.values())
     usual_mark: DecimalMark = options.decimal or ("," if votes[","] > votes["."] else ".")
 
-    def finish(draft: Draft) -> TypedColumn:
-        if draft.name in numeric:
-            return draft.as_numbers(marks[draft.name], raw.lines, insist=draft.name in given)
-        return draft.as_text(given.get(draft.name), usual_mark)
+    def finish(position: int) -> Finished:
+        name, column = names[position], drafts[position]
+        if name in numeric:
+            if not options.decimal and has_codes and column.numerals.ambiguous.any():
+                column = draft(position, marks[name] or ".")  # Only now can a code like -999.000 be told.
+            typed, notices = column.as_numbers(marks[name], insist=name in given)
+        else:
+            typed, notices = column.as_text(given.get(name), usual_mark, options.decimal, options.date_order)
+        return _as_declared(typed, raw.declared[position], raw.rows), notices
 
-    typed = list(parallel_map(finish, drafts))
-    table = Table.of([(each.column, each.cells) for each in typed], raw.columns[0].rows, raw.lines)
-    table.write(destination)
-    return Profile(
-        rows=len(table),
-        columns=[each.column for each in typed],
-        reading=raw.reading.model_copy(update={"decimal": usual_mark, "missing_values": options.missing_values}),
-        warnings=[*raw.warnings, *total_row_warnings(raw), *mark_warnings, *(w for t in typed for w in t.warnings)],
-    )
+    finished = list(parallel_map(finish, range(len(names))))
+    table = Table.of([typed for typed, _ in finished], raw.rows, raw.lines, words)
+    warnings += [*table.warnings(), *(notice for _, notices in finished for notice in notices)]
+    reading = raw.reading.model_copy(update={"decimal": usual_mark, "missing_values": words})
+    reading.left_out, reading.left_out_count = raw.left_out.listed(), len(raw.left_out)
+    return table, Profile(rows=len(table), columns=list(table.columns.values()), reading=reading, warnings=warnings)
+
+
+def _as_declared(typed: TypedColumn, declared: Declared, rows: int) -> TypedColumn:
+    typed.column.declared_missing = declared.missing
+    return typed.sparse(declared.positions, rows)
 
 
 def _given_types(options: ReadOptions, names: list[str]) -> dict[str, ColumnType]:

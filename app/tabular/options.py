@@ -5,9 +5,11 @@ from typing import Annotated, Literal, cast, get_args
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
-Format = Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl"]
+from app.tabular.spelling import DecimalMark
+
+Format = Literal["csv", "tsv", "xlsx", "xls", "parquet", "json", "jsonl", "arff", "sas7bdat", "xpt", "dta", "sav"]
 ColumnType = Literal["numeric", "categorical", "date", "identifier"]
-DecimalMark = Literal[".", ","]
+DateOrder = Literal["day-first", "month-first"]
 
 MISSING_VALUES = ("", "NA", "N/A", "NaN", "null", "?")
 
@@ -19,6 +21,9 @@ class ReadOptions(BaseModel, extra="forbid"):
     format: Format | None = Field(default=None, description="The kind of file. By default, told from its content.")
     delimiter: str | None = Field(default=None, description="What parts the cells: one character, or `tab`.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark; the other one groups thousands.")
+    date_order: DateOrder | None = Field(
+        default=None, description="How to read dates like 01/02/2024. By default, as the column's other dates show."
+    )
     encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8` or `cp1252`.")
     header_row: int | None = Field(
         default=None,
@@ -34,6 +39,12 @@ class ReadOptions(BaseModel, extra="forbid"):
     missing_values: list[str] = Field(
         default=list(MISSING_VALUES),
         description="The words for a missing value, repeatable. An empty cell is always missing.",
+    )
+    extra_missing_values: list[str] = Field(
+        default=[], description="More words or codes for a missing value, such as `-999`, repeatable."
+    )
+    skip_bad_lines: bool = Field(
+        default=False, description="Leave out, count and list the lines that are not whole rows, in place of refusing."
     )
 
     @field_validator("delimiter")
@@ -56,6 +67,10 @@ class ReadOptions(BaseModel, extra="forbid"):
         except (LookupError, ValueError):
             raise ValueError("give a known text encoding, such as utf-8, utf-16 or cp1252") from None
         return codecs.lookup(encoding).name
+
+    @property
+    def missing_words(self) -> list[str]:
+        return list(dict.fromkeys([*self.missing_values, *self.extra_missing_values]))
 
     @property
     def column_types(self) -> dict[str, ColumnType]:

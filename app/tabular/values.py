@@ -1,6 +1,5 @@
 """A column as the statistics see it: numbers or labels, in NumPy arrays."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+from app.tabular.spelling import DecimalMark, level_number
 
 
 @dataclass(frozen=True)
@@ -27,12 +26,28 @@ class Labels:
     levels: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Written:
+    """A column for a model to read as numbers, by its own rules.
+
+    `numbers` (n,) holds each cell that is a finite number beyond doubt, and is otherwise NaN. `codes` (n,) index the
+    unpadded `texts` for the other cells that are not missing, and are otherwise -1. Those are strays, percentages and,
+    unless the table's `decimal` mark is known, cells like 45.000. `readings` (len(texts), 2) has each text's value
+    with a decimal point and with a decimal comma, or NaN; `is_percent` (len(texts),) says which have that sign."""
+
+    numbers: NDArray[np.float64]
+    codes: NDArray[np.int32]
+    texts: tuple[str, ...]
+    decimal: DecimalMark | None
+    readings: NDArray[np.float64]
+    is_percent: NDArray[np.bool_]
+
+
 def natural_order(levels: Iterable[str]) -> tuple[str, ...]:
     """Numbers by value, then words alphabetically, whatever their letter case."""
     return tuple(sorted(levels, key=_rank))
 
 
 def _rank(level: str) -> tuple[bool, Decimal | str, str]:
-    if _NUMBER.fullmatch(level):
-        return False, Decimal(level.replace(",", ".")), level
-    return True, level.casefold(), level
+    number = level_number(level)
+    return (True, level.casefold(), level) if number is None else (False, number, level)

@@ -4,12 +4,15 @@ import csv
 import io
 import json
 import tempfile
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+import xlwt
 
 from app.errors import OddsmithError
 from app.limits import Limits
@@ -31,6 +34,10 @@ class Read(NamedTuple):
     @property
     def types(self):
         return {column.name: column.type for column in self.profile.columns}
+
+    @property
+    def left_out(self):
+        return {each.line: each.reason for each in self.profile.reading.left_out}
 
     @property
     def warnings(self):
@@ -56,6 +63,18 @@ def read_column(cells, name="x", delimiter=",", **options):
     return read(as_csv([[name, "y"], *([cell, "a"] for cell in cells)], delimiter=delimiter), **options)
 
 
+def as_written(table, name):
+    """Each cell as a model gets it: a number, text to judge, or None."""
+    column = table.written(name)
+    assert np.isnan(column.numbers[column.codes >= 0]).all()
+    cells = zip(column.numbers, column.codes, strict=True)
+    return [column.texts[code] if code >= 0 else None if np.isnan(number) else number for number, code in cells]
+
+
+def as_labels(labels):
+    return [None if code < 0 else labels.levels[code] for code in labels.codes]
+
+
 def as_csv(rows, **dialect):
     text = io.StringIO()
     csv.writer(text, **dialect).writerows(rows)
@@ -70,6 +89,35 @@ def as_workbook(rows=None, **sheets):
         for row in cells:
             sheet.append(row)
     return saved(book.save)
+
+
+def as_old_workbook(rows, formats=None):
+    """`formats` has the number formats of some columns, by position. An error is given by its name."""
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Sheet1")
+    styles = {position: xlwt.easyxf(num_format_str=text) for position, text in (formats or {}).items()}
+    for line, row in enumerate(rows):
+        for position, cell in enumerate(row):
+            if cell == "#DIV/0!":
+                sheet.row(line).set_cell_error(position, cell)
+            else:
+                sheet.write(line, position, cell, styles.get(position, xlwt.Style.default_style))
+    return saved(book.save)
+
+
+def as_statistical(write, rows, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table")
+        write(pl.DataFrame(rows[1:], schema=rows[0], orient="row", infer_schema_length=None), path, **options)
+        return path.read_bytes()
+
+
+def zipped(parts):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return file.getvalue()
 
 
 def as_objects(rows):

@@ -8,18 +8,21 @@ import pytest
 
 from app.errors import OddsmithError, UnreadableError
 from app.limits import Limits
-from app.tabular.arrow_size import measure_stream
 from app.tabular.options import ReadOptions
 from app.tabular.readers.bodies import read_arrow_body, read_csv_body
-from tests.tabular.support import saved
+from tests.tabular.support import as_labels, as_written, saved
 
 FEATURES = {"x": None, "region": ("EU", "NA")}
 SMALL = Limits(max_prediction_rows=1000, max_prediction_bytes=100_000, max_columns=50)
 
 
-def csv_rows(content, features=FEATURES, imputes=False):
+def csv_table(content, features=FEATURES, imputes=False, order=(), **options):
     data = content.encode() if isinstance(content, str) else content
-    return read_csv_body(data, features, ReadOptions(), SMALL, imputes=imputes).records()
+    return read_csv_body(data, features, ReadOptions(**options), SMALL, imputes=imputes, column_order=order)
+
+
+def csv_rows(*arguments, **options):
+    return csv_table(*arguments, **options).records()
 
 
 def arrow(columns, **options):
@@ -42,11 +45,30 @@ def refused(read, *arguments):
     ],
 )
 def test_a_csv_body_is_read_as_an_upload_is(content):
-    assert csv_rows(content) == [{"x": 1500.5, "region": "EU"}]
+    table = csv_table(content)
+    assert (table.written("x").numbers.tolist(), table.labels("region").levels) == ([1500.5], ("EU",))
 
 
-def test_a_level_of_the_model_is_never_taken_for_missing():
-    assert csv_rows("x,region\nNA,NA\n1,N/A\n") == [{"x": None, "region": "NA"}, {"x": 1, "region": None}]
+def test_a_missing_word_is_still_there_for_a_model_that_knows_it_as_a_level():
+    table = csv_table("x,region\nNA,NA\n1,\n")
+    assert as_written(table, "x") == [None, 1]
+    assert as_labels(table.written_labels("region")) == ["NA", None]
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("before", [0, 150, 300])
+def test_neighbours_never_settle_a_cell_with_two_readings(mark, before):
+    content = "x;y\n" + "".join(f"{number}{mark}25;a\n" for number in range(before)) + f"45{mark}000;a\n0{mark}125;a\n"
+    assert as_written(csv_table(content), "x")[-2:] == [f"45{mark}000", 0.125]
+    assert as_written(csv_table(content, decimal=mark), "x")[-2:] == [45, 0.125]
+
+
+def test_a_body_without_a_header_follows_the_training_file():
+    assert csv_rows("EU,,5\n", order=["region", "bad", "x"], header_row=0) == [{"region": "EU", "x": 5}]
+    with pytest.raises(OddsmithError, match="3 columns, in its order: 'region', 'bad', 'x'"):
+        csv_rows("EU,5\n", order=["region", "bad", "x"], header_row=0)
+    with pytest.raises(OddsmithError, match="does not know the order"):
+        csv_rows("EU,5\n", header_row=0)
 
 
 @pytest.mark.parametrize("before", [1, 300])
@@ -64,11 +86,10 @@ def test_a_header_alone_is_no_rows():
 @pytest.mark.parametrize(
     ("content", "code"),
     [
-        ("x;region\n1,500;EU\n", "ambiguous_numbers"),
         ("x,x\n1,2\n", "repeated_column"),
         ("x,region\n" + "1,EU\n" * 1001, "too_many_rows"),
     ],
-    ids=["ambiguous", "repeated", "long"],
+    ids=["repeated", "long"],
 )
 def test_a_refused_csv_body(content, code):
     assert refused(csv_rows, content) == code
@@ -79,8 +100,6 @@ def test_an_arrow_body(compression):
     columns = {"region": pl.Series(["NA", None], dtype=pl.Categorical), "x": [np.nan, 2], "other": [[1], [2]]}
     body = arrow(pl.DataFrame(columns, strict=False), compression=compression)
     assert read_arrow_body(body, FEATURES, SMALL).records() == [{"region": "NA", "x": None}, {"region": None, "x": 2}]
-    size = measure_stream(body)
-    assert (size.rows, size.columns) == (2, 3)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +107,7 @@ def test_an_arrow_body(compression):
     [
         ({"x": np.zeros(1001)}, "too_many_rows"),
         ({f"x{index}": [1] for index in range(51)}, "too_many_columns"),
-        ({"note": ["a" * 10**6]}, "unpacks_too_large"),
+        ({"region": ["a" * 10**6]}, "unpacks_too_large"),
         ({"region": pl.Series(["a" * 1000] * 1000, dtype=pl.Categorical)}, "unpacks_too_large"),
     ],
 )
@@ -104,3 +123,13 @@ def test_an_arrow_body_cut_anywhere_gives_all_its_rows_or_none():
         with suppress(UnreadableError):
             lengths.add(len(read_arrow_body(body[:end], FEATURES, SMALL)))
     assert lengths == {0, 3}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"x,region\n1,EU", b"\xff" * 7 + b"\x7f", saved(pl.DataFrame({"x": [1]}).write_ipc)],
+    ids=["CSV", "junk", "file"],
+)
+def test_another_kind_of_body_is_not_an_arrow_stream(body):
+    with pytest.raises(UnreadableError, match="streaming format"):
+        read_arrow_body(body, FEATURES, SMALL)

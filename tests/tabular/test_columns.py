@@ -50,6 +50,23 @@ def test_between_commas_a_comma_groups_thousands_with_a_warning():
     assert "decimal=," in found.warnings["decimal_assumed"]
 
 
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "thousands"),
+    [(["800", "1.200", "25.000"], ",", [800, 1200, 25000]), (["1.200", "25.000"], "\t", [1200, 25000])],
+)
+def test_a_point_that_may_group_thousands_draws_a_warning(cells, delimiter, thousands):
+    found = read_column(cells, delimiter=delimiter)
+    assert found.values["x"] == [float(cell) for cell in cells]
+    assert "decimal=," in found.warnings["decimal_assumed"]
+    told = read_column(cells, delimiter=delimiter, decimal=",")
+    assert (told.values["x"], told.warnings) == (thousands, {})
+
+
+@pytest.mark.parametrize("cells", [["1.200", "25.000"], ["800", "1.200", "2.5"], ["800", "1.200", "0.125"]])
+def test_a_point_that_is_plainly_decimal_draws_none(cells):
+    assert read_column(cells).warnings == {}
+
+
 @pytest.mark.parametrize(("cells", "code"), [(["5%", "7%"], "percent_signs"), (["$5", "7 €"], "mixed_units")])
 def test_dropped_signs_draw_a_warning(cells, code):
     assert set(read_column(cells).warnings) == {code}
@@ -66,6 +83,42 @@ def test_letter_cases_merge_under_the_commonest():
     found = read_column(["yes", "Yes", "Yes", "YES", "no"])
     assert found.profile.columns[0].levels == {"no": 1, "Yes": 4}
     assert "'YES' as 'Yes'" in found.warnings["levels_merged"]
+
+
+def test_what_unicode_calls_the_same_is_merged():
+    found = read_column(["good", "good", "\uff47\uff4f\uff4f\uff44", "Zürich", "Zu\u0308rich", "Zürich"])
+    assert found.profile.columns[0].levels == {"good": 3, "Zürich": 3}
+
+
+@pytest.mark.parametrize(
+    ("level", "twin"),
+    [
+        ("good", "good."),
+        ("<=50K", "<=50K."),
+        ("good", "goood"),
+        ("good", "go\u200bod"),
+        ("Zürich", "Zurich"),
+        ("own car", "own-car"),
+    ],
+)
+def test_a_near_twin_is_kept_and_named(level, twin):
+    found = read_column([level, "bad"] * 30 + [twin])
+    assert len(found.profile.columns[0].levels) == 3
+    assert f"{twin!r} beside {level!r}" in found.warnings["similar_levels"]
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("A", "A+", "A-"),
+        ("<5", ">5", "v1.5", "v15"),
+        ("male", "female"),
+        ("employed", "unemployed"),
+        ("insured", "uninsured"),
+    ],
+)
+def test_distinct_levels_are_no_twins(levels):
+    assert not read_column([levels[0]] * 50 + list(levels)).warnings
 
 
 @pytest.mark.parametrize("word", ["", " ", "NA", "n/a", "#N/A", "<NA>", "nan", "NULL", "?"])

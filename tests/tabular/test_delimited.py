@@ -3,7 +3,7 @@
 import pytest
 
 from app.tabular.readers import text
-from tests.tabular.support import as_csv, read, refusal
+from tests.tabular.support import read, refusal
 
 LONG = "x,y\n" + "1.5,a\n" * 300
 
@@ -33,7 +33,31 @@ def test_rows_keep_an_editors_line_numbers_wherever_the_blocks_are_cut(monkeypat
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_only_accent_may_be_far_down(encoding):
     found = read((LONG + "1.5,a\n" * 50_000 + "2,Zoë\n").encode(encoding))
-    assert (found.values["y"][-1], found.profile.reading.encoding) == ("Zoë", encoding)
+    assert found.values["y"][-1] == "Zoë"
+    assert ("encoding_assumed" in found.warnings) == (encoding != "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["España", "Logroño"]),
+        ("cp1252", ["Köln", "Gießen"]),
+        ("cp1252", ["Peña", "£5 note"]),
+        ("cp1250", ["Wrocław", "Poznań"]),
+        ("cp1250", ["Łódź", "Gdańsk"]),
+        ("cp1251", ["Москва", "Казань"]),
+        ("gbk", ["北京市", "上海市"]),
+        ("shift_jis", ["東京都", "大阪府"]),
+    ],
+)
+def test_a_legacy_encoding_is_guessed_with_a_warning(encoding, words):
+    content = (LONG + "".join(f"2,{word}\n" for word in words * 5)).encode(encoding)
+    found = read(content)
+    assert found.values["y"][-2:] == words
+    assert all(
+        it in found.warnings["encoding_assumed"] for it in (found.profile.reading.encoding, words[0], "`encoding`")
+    )
+    assert not read(content, encoding=encoding).warnings
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "utf-16-le"])
@@ -97,7 +121,3 @@ def test_years_as_names_draw_a_warning():
 def test_the_header_and_the_delimiter_can_be_given():
     assert read("a:b\nx:y\nu:v\n", header_row=2, delimiter=":").values == {"x": ["u"], "y": ["v"]}
     assert refusal("x,y\n1,a\n", header_row=9).code == "no_header"
-
-
-def test_a_closing_total_draws_a_warning():
-    assert "'Total'" in read(as_csv([["y", "x"], ["a", 1], ["b", 2], ["Total", 3]])).warnings["total_row"]

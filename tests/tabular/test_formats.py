@@ -9,22 +9,27 @@ from decimal import Decimal
 
 import openpyxl
 import polars as pl
+import pyreadstat
 import pytest
 
 from app.errors import TooLargeError, UnsupportedError
-from tests.tabular.support import as_csv, as_json, as_json_lines, as_parquet, as_workbook, read, refusal, saved
+from tests.tabular.support import (
+    as_csv,
+    as_json,
+    as_json_lines,
+    as_old_workbook,
+    as_parquet,
+    as_statistical,
+    as_workbook,
+    read,
+    refusal,
+    saved,
+    zipped,
+)
 
-WRITERS = [as_csv, as_workbook, as_parquet, as_json, as_json_lines]
+WRITERS = [as_csv, as_workbook, as_parquet, as_json, as_json_lines, as_old_workbook]
 ROWS = [["x", "y"], [1.5, "a"], [2.5, "b"]]
 MEGABYTE = {"max_upload_bytes": 10**6}
-
-
-def zipped(parts):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return file.getvalue()
 
 
 def workbook_with(parts):
@@ -77,6 +82,13 @@ def test_the_largest_sheet_is_read_unless_one_is_named():
     assert "'Cases'" in refusal(book, sheet="Other").detail
 
 
+@pytest.mark.parametrize("write", [as_workbook, as_json])
+def test_text_with_thousands_points_among_numbers_draws_a_warning(write):
+    content = write([["x", "y"], [800, "a"], ["1.200", "b"], ["25.000", "a"]])
+    assert "'x'" in read(content).warnings["decimal_assumed"]
+    assert read(content, decimal=",").values["x"] == [800, 1200, 25000]
+
+
 def test_a_stray_in_a_workbook_is_named_by_its_row():
     assert "on line 6" in read(as_workbook([[], [], *ROWS, ["12O4", "a"]])).warnings["stray_values"]
 
@@ -98,7 +110,16 @@ def test_objects_need_not_have_the_same_keys():
         ('[{"x": 1}, {"x": [2]}]', "nested_values", "Row 1"),
         ('[{"x": 1, "x": 2}]', "repeated_column", "'x'"),
         ('{"x": {"0": 1}}', "not_a_table", "orient='records'"),
-        (parquet_of(pl.Series([[1]])), "nested_values", "'x'"),
+        (gzip.compress(b"x,y\n1,a\n")[:-5], "unreadable_file", "gzip"),
+        (zipped({"march.csv": "x", "b/april.csv": "x"}), "several_tables", "'march.csv', 'b/april.csv'"),
+        ('// cases\n[{"x": 1}]', "invalid_json", "line 1"),
+        (zipped({}), "no_rows", "zip"),
+        (as_old_workbook(ROWS)[:600], "unreadable_file", "workbook"),
+        (as_statistical(pyreadstat.write_dta, ROWS)[:-150], "unreadable_file", "Stata"),
+        (as_statistical(pyreadstat.write_sav, ROWS)[:-10], "unreadable_file", "SPSS"),
+        (bytes(12) + b"\xc2\xea\x81\x60" + bytes(500), "unreadable_file", "SAS"),
+        ("@relation r\n@attribute x {a}\n@data\na\n50%\n", "ragged_line", "Line 5"),
+        ("@relation r\n@data\n", "unreadable_file", "ARFF"),
         (as_parquet(ROWS)[:-20], "unreadable_file", "Parquet"),
         (as_workbook(ROWS)[:-200], "unreadable_file", "workbook"),
     ],
@@ -112,8 +133,13 @@ def test_a_faulty_file_is_refused_with_the_cause(content, code, named):
 
 @pytest.mark.parametrize(
     "content",
-    [gzip.compress(b"x,y"), zipped({"a.csv": "x,y"}), b"%PDF-1.7", b"<html>"],
-    ids=["gz", "zip", "pdf", "web"],
+    [
+        gzip.compress(gzip.compress(b"x,y")),
+        zipped({"[Content_Types].xml": "", "word/a.xml": ""}),
+        b"%PDF-1.7",
+        b"<html>",
+    ],
+    ids=["gzip twice", "document", "pdf", "web"],
 )
 def test_another_kind_of_file_is_unsupported(content):
     assert isinstance(refusal(content), UnsupportedError)
@@ -132,6 +158,11 @@ def test_the_limit_on_depth_ignores_brackets_in_text(form):
 
 
 SWELLING = {
+    "gzip": lambda: gzip.compress(b"x\n" * 10**6),
+    "zip": lambda: zipped({"a.csv": "x\n" * 10**6}),
+    "sparse ARFF": lambda: (
+        "@relation r\n" + "".join(f"@attribute x{j} real\n" for j in range(200)) + "@data\n" + "{0 1}\n" * 1000
+    ),
     "a long sheet": lambda: workbook_with({"xl/worksheets/sheet1.xml": " " * 10**7}),
     "a far cell": workbook_with_a_far_cell,
     "one shared text in every cell": lambda: workbook_with(

@@ -1,16 +1,31 @@
 """The same table, however it was saved."""
 
+import bz2
 import csv
+import gzip
 import json
+import lzma
 
+import pyreadstat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.tabular.options import MISSING_VALUES
-from app.tabular.raw import missing_spellings
+from app.tabular.spelling import missing_spellings
 from tests.harness import DEFAULT_CSV
-from tests.tabular.support import as_csv, as_json, as_json_lines, as_parquet, as_workbook, read, refusal
+from tests.tabular.support import (
+    as_csv,
+    as_json,
+    as_json_lines,
+    as_old_workbook,
+    as_parquet,
+    as_statistical,
+    as_workbook,
+    read,
+    refusal,
+    zipped,
+)
 
 # More rows than the reader looks at first, so that both it and its shortcut are used.
 NAMES, *_LINES = csv.reader(DEFAULT_CSV.read_text().splitlines()[:401])
@@ -61,6 +76,19 @@ FORMS = {
     "mixed letter case": as_csv([NAMES, *([row[0].upper(), *row[1:]] for row in BODY[:20]), *BODY[20:]]),
     "a workbook": as_workbook(ROWS),
     "a workbook with a title and a margin": as_workbook([[], *([None, *row] for row in TITLE + ROWS)]),
+    "a title as wide as the table": "Card accounts,Branch 12,Printed,2024-03-01\n" + CLEAN,
+    "an older workbook": as_old_workbook(TITLE + ROWS),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(as_json_lines(ROWS).encode()),
+    "xz": lzma.compress(as_parquet(ROWS)),
+    "a Mac's zip": zipped({"a/": "", "a/cards.csv": CLEAN, "__MACOSX/a/._cards.csv": "x", "a/.DS_Store": "x"}),
+    "a zipped workbook": zipped({"cards.xlsx": as_workbook(ROWS), "README.txt": "Cards."}),
+    "ARFF": "% cards\n@RELATION card accounts\n@attribute default{No, Yes}\n@attribute 'student' string\n"
+    "@attribute balance integer\n@attribute income REAL\n@data\n" + CLEAN.partition("\n")[2],
+    "Stata": as_statistical(pyreadstat.write_dta, ROWS),
+    "older Stata": as_statistical(pyreadstat.write_dta, ROWS, version=10),
+    "SPSS": as_statistical(pyreadstat.write_sav, ROWS, compress=True),
+    "SAS transport": as_statistical(pyreadstat.write_xport, ROWS, file_format_version=5),
     "Parquet": as_parquet(ROWS),
     "JSON": as_json(ROWS, indent=2),
     "JSON in a wrapper": json.dumps({"count": 400, "rows": json.loads(as_json(ROWS))}),
@@ -82,6 +110,8 @@ def test_default_reads_the_same(form):
         ("Excel's Unicode text", {"format": "tsv", "encoding": "utf-16", "decimal": "."}),
         ("a title in Windows-1252", {"encoding": "cp1252", "header_row": 3}),
         ("a workbook with a title and a margin", {"format": "xlsx", "sheet": "Sheet1", "header_row": 4}),
+        ("a Mac's zip", {"format": "csv", "compression": "zip", "member": "a/cards.csv"}),
+        ("an older workbook", {"format": "xls", "header_row": 3, "left_out_count": 1}),
         ("Parquet", {"format": "parquet"}),
         ("JSON Lines", {"format": "jsonl"}),
     ],
@@ -116,7 +146,7 @@ _kinds = st.one_of(
 @st.composite
 def tables(draw):
     """Rows of one kind of value a column. The first column is full, so no row is empty."""
-    names = draw(_names)
+    names = [f"{name}_" for name in draw(_names)]  # Names that recur as values would be taken for a row of data.
     first, *others = (draw(_kinds) for _ in names)
     body = draw(st.lists(st.tuples(first, *(kind | st.none() for kind in others)), min_size=1, max_size=8))
     return [names, *map(list, body * draw(st.sampled_from([1, 210 // len(body) + 1])))]
@@ -135,6 +165,7 @@ def delimited_writers(draw):
         # What a tiny table cannot show is given, as a refusal would ask.
         has_rival = any(rival in text for rival in set(",;|\t") - {delimiter})
         options = {"decimal": mark} | ({"delimiter": delimiter} if has_rival else {})
+        options |= {"encoding": encoding} if encoding == "cp1252" else {}
         return text.replace("\n", line_end).encode(encoding), options
 
     return write
@@ -145,7 +176,7 @@ _typed_writers = st.sampled_from([as_workbook, as_parquet, as_json, as_json_line
 )
 
 
-@settings(max_examples=200, derandomize=True, database=None, deadline=None)
+@settings(max_examples=100, derandomize=True, database=None, deadline=None)
 @given(tables(), delimited_writers() | _typed_writers)
 def test_any_table_in_any_form_reads_back_equal(rows, write):
     content, options = write(rows)

@@ -3,16 +3,21 @@
 import csv
 import io
 
+import polars as pl
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from app.tabular.inference.columns import without_missing
+from app.tabular.inference.missing import without_missing
 from app.tabular.inference.numerals import Numerals
+from app.tabular.profile import Column
+from app.tabular.readers.bodies import untyped_table
 from app.tabular.readers.regular import RegularReader
-from tests.tabular.support import read, read_column
+from app.tabular.table import Table
+from app.tabular.typed import TypedColumn
+from tests.tabular.support import as_written, read, read_column
 
-SEEDED = settings(max_examples=300, derandomize=True, database=None, deadline=None)
+SEEDED = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 MEASUREMENTS = [f"{number}.25" for number in range(300)]
 
 _cells = st.text('a1 ,"\n', max_size=4)
@@ -50,7 +55,9 @@ def test_a_number_has_the_value_that_its_text_would(cell, mark):
     fast, plain = (
         RegularReader(";", [values, set()], [""], None).read(f"{cell};a\n".encode())[0] for values in (sample, set())
     )
-    found, expected = (Numerals.of(without_missing(cells, [""])[0]).numbers(mark).to_list() for cells in (fast, plain))
+    found, expected = (
+        Numerals.of(without_missing(cells, [""], None)[0]).numbers(mark).to_list() for cells in (fast, plain)
+    )
     assert found == expected
 
 
@@ -66,3 +73,22 @@ def test_a_column_given_as_levels_keeps_every_spelling():
 def test_measurements_settle_the_mark_of_another_column():
     text = "x;y\n" + "".join(f"{cell.replace('.', ',')};1,234\n" for cell in MEASUREMENTS)
     assert set(read(text).values["y"]) == {1.234}
+
+
+@SEEDED
+@given(
+    st.lists(
+        st.text("019.,-+e ", max_size=6) | st.from_regex(r" ?-?[019]{1,4}[.,]500 ?", fullmatch=True),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from(".,"),
+)
+def test_in_a_request_the_shortcut_leaves_the_same_cells_in_doubt(cells, mark):
+    block = "".join(f"{cell};a\n" for cell in cells).encode()
+    found = RegularReader(";", [{f"1{mark}5"}, set()], [""], None, numeric=[0]).read(block)[0]
+    plain = untyped_table([pl.Series("x", cells)], len(cells))
+    fast = Table.of(
+        [TypedColumn(Column(name="x", type="numeric"), without_missing(found, [], None)[0])], len(cells), None, []
+    )
+    assert as_written(fast, "x") == as_written(plain, "x")

@@ -2,22 +2,12 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
+from app.tabular.inference.dates import look_like_dates
 from app.tabular.inference.numerals import Numerals
 from app.tabular.options import ColumnType
-
-_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
-_DAY = r"[0-3]?\d(st|nd|rd|th)?"
-_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s?([ap]m)?\s?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?"
-_DATES = [
-    r"\d{4}[-/.][01]?\d[-/.][0-3]?\d",
-    r"[0-3]?\d[-/.][0-3]?\d[-/.](\d\d|\d{4})",
-    r"(19|20)\d\d[-/](0[1-9]|1[0-2])|(0?[1-9]|1[0-2])/(19|20)\d\d",
-    rf"({_DAY}\.?[- /]?)?{_MONTH}[- /,]*(\d\d|\d{{4}})",
-    rf"{_MONTH} {_DAY},? \d{{4}}",
-]
-_DATE = rf"(?i)^((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(({'|'.join(_DATES)})([t ,]+{_TIME})?|{_TIME})$"
 
 _INDEX_NAME = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid)$|^id[^a-z])|[a-z](Id|ID)$")
@@ -57,13 +47,13 @@ def is_numeric(numerals: Numerals) -> bool:
 def type_of_numbers(written_name: str, numbers: pl.Series) -> ColumnType:
     """Whole numbers may be dates, row numbers or account numbers. Being all different does not make them so."""
     values = numbers.drop_nulls()
-    if not are_whole(values) or (values < 0).any():
+    if not are_whole(values) or (lowest := values.to_numpy().min(initial=np.inf)) < 0:
         return "numeric"
-    if values.is_between(19000101, 21001231).all() and _are_compact_dates(values):
+    if lowest >= 19000101 and (values <= 21001231).all() and _are_compact_dates(values):
         return "date"
     if _ID_NAME.search(written_name) and values.n_unique() > min(20, len(values) - 1):
         return "identifier"
-    if not (values.head(_GLANCE).is_unique().all() and values.n_unique() == len(values)):
+    if not (all(part.n_unique() == len(part) for part in (values.head(_GLANCE), values))):
         return "numeric"
     if _INDEX_NAME.fullmatch(written_name) or (_SERIAL_NAME.search(written_name) and len(values) >= 10):
         return "identifier"
@@ -74,7 +64,7 @@ def type_of_text(written_name: str, spellings: pl.Series, counts: pl.Series) -> 
     rows, distinct = int(counts.sum()), len(spellings)
     if not rows:
         return "identifier"
-    if counts.filter(spellings.str.contains(_DATE)).sum() >= 0.9 * rows:
+    if counts.filter(look_like_dates(spellings)).sum() >= 0.9 * rows:
         return "date"
     if distinct == rows and (rows >= 5 or _INDEX_NAME.fullmatch(written_name)):
         return "identifier"
@@ -85,7 +75,8 @@ def type_of_text(written_name: str, spellings: pl.Series, counts: pl.Series) -> 
 
 
 def are_whole(numbers: pl.Series) -> bool:
-    return all(((part == part.floor()) & (part.abs() < 2**53)).all() for part in (numbers.head(100), numbers))
+    parts = (part.drop_nulls().to_numpy() for part in (numbers.head(100), numbers))
+    return all(((part == np.floor(part)) & (np.abs(part) < 2**53)).all() for part in parts)
 
 
 def is_named_as_identifier(written_name: str) -> bool:

@@ -1,23 +1,24 @@
 """Reading CSV and its kin, block by block. The `csv` module says what a block means; polars is the shortcut."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 import polars as pl
 
-from app.errors import Fault, InvalidError, quote
 from app.limits import Limits
+from app.tabular.cells import Cells
+from app.tabular.left_out import LeftOutLines
 from app.tabular.options import ReadOptions
 from app.tabular.profile import Reading
-from app.tabular.raw import Cells, RawTable, check_width, missing_spellings
+from app.tabular.raw import BATCH_CELLS, RawTable, check_width
 from app.tabular.readers.header import HEAD_ROWS, find_header
-from app.tabular.readers.records import Record, Splitter, commonest, declared_delimiter, guess_delimiter
+from app.tabular.readers.irregular import RowFilter
+from app.tabular.readers.records import Record, Splitter, broken_quotes, commonest, declared_delimiter, guess_delimiter
 from app.tabular.readers.regular import RegularReader
 from app.tabular.readers.text import TextFile
 from app.tabular.readers.tidy import clean_name
-
-_BATCH_CELLS = 200_000
+from app.tabular.spelling import missing_spellings
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,16 @@ class Batch:
 class DelimitedFile:
     """Opening it finds the delimiter and the header; `batches` then reads the rows, once."""
 
-    def __init__(self, text: TextFile, options: ReadOptions, limits: Limits, expected: Collection[str] = ()) -> None:
-        """If some names are `expected`, the header is the first row that has one."""
-        self._text, self._options = text, options
+    def __init__(
+        self,
+        text: TextFile,
+        options: ReadOptions,
+        limits: Limits,
+        expected: Mapping[str, Collection[str] | None] | None = None,
+    ) -> None:
+        """Rows sent to be scored have `expected` names, each with its levels, or None if it is numeric. The header is
+        then the first row that has one, and no row is skipped."""
+        self._text, self._options, self._expected = text, options, expected
         self._blocks = text.blocks()
         first = next(self._blocks, b"")
         declared = declared_delimiter(first)
@@ -41,21 +49,37 @@ class DelimitedFile:
 
         self._splitter = Splitter(first, self._blocks, self.delimiter)
         head = self._read_head(limits)
-        named = (row for row in head if any(cell.strip() in expected for cell in row.cells))
-        header = next(named, None) if expected and options.header_row is None else None
-        self._header, self._warnings = (header, []) if header else find_header(head, options)
-        self._head = [row for row in head if row.line > self._header.line]
-        self.names = _names_by_position(self._header, [row for row in self._head if not row.is_blank])
+        if head and all(row.broken or row.is_blank for row in head):
+            raise broken_quotes(head[0])
+        self._left_out = LeftOutLines()
+        self._header = find_header(
+            [row for row in head if not row.broken], options, self._left_out, self.delimiter, expected or ()
+        )
+        for row in head:
+            if row.broken and row.line < self._header.last_line:  # It may be the header itself.
+                if options.header_row is None:
+                    raise broken_quotes(row, " If it is a title, give `header_row`.")
+                self._left_out.add(row.line, "title", row.lines[0])
+        self._head = [row for row in head if row.line > self._header.last_line]
+        body = [row for row in self._head if not row.is_blank and not row.broken]
+        self.names = _names_by_position(self._header.record, body)
         check_width(len(self.names), limits)
+        self._filter = RowFilter(
+            len(self.names), self._header.numeric, self.delimiter, options, self._left_out, strict=expected is not None
+        )
 
     def batches(self) -> Iterator[Batch]:
-        missing = missing_spellings(self._options.missing_values)
-        shortcut = RegularReader(self.delimiter, self._samples(), missing, self._options.decimal)
+        missing = missing_spellings(self._options.missing_words)
+        shortcut = RegularReader(
+            self.delimiter, self._samples(), missing, self._options.decimal, self._numeric_features()
+        )
         yield from self._gather(self._head, shortcut)
         line = self._splitter.line
         for block in filter(None, chain([self._splitter.rest()], self._blocks)):
             if columns := shortcut.read(block):
                 rows = columns[0].rows
+                if any(cells.numbers is not None or cells.text is not None for cells in columns):
+                    self._filter.note_row()
                 yield Batch(pl.int_range(line, line + rows, eager=True), columns)
                 line += rows
             else:
@@ -71,9 +95,10 @@ class DelimitedFile:
             format="tsv" if self.delimiter == "\t" else "csv",
             encoding=self._text.encoding,
             delimiter=self.delimiter,
-            header_row=self._header.line,
+            header_row=self._header.record.line,
         )
-        return RawTable(self.names, columns, lines, reading, self._warnings)
+        warnings = [*self._header.warnings, *self._filter.finish()]
+        return RawTable(self.names, columns, lines, reading, warnings, [], self._left_out, self._header.is_doubtful)
 
     def _read_head(self, limits: Limits) -> list[Record]:
         head: list[Record] = []
@@ -85,34 +110,28 @@ class DelimitedFile:
                 break
         return head
 
+    def _numeric_features(self) -> list[int] | None:
+        if self._expected is None:
+            return None
+        return [j for j, name in enumerate(self.names) if self._expected.get(clean_name(name), ()) is None]
+
     def _samples(self) -> list[set[str]]:
         """Each column's first values, unless the caller says that it holds no numbers."""
         rows = [row.cells for row in self._head if len(row.cells) == len(self.names)]
-        types = self._options.column_types
+        types = self._options.column_types | {
+            name: "categorical" for name, levels in (self._expected or {}).items() if levels is not None
+        }
         return [
             {row[j].strip() for row in rows} if types.get(clean_name(name), "numeric") == "numeric" else set()
             for j, name in enumerate(self.names)
         ]
 
     def _gather(self, records: Iterable[Record], shortcut: RegularReader) -> Iterator[Batch]:
-        rows = filter(self._is_row, records)
-        while batch := list(islice(rows, max(1, _BATCH_CELLS // len(self.names)))):
+        rows = self._filter.rows(records)
+        while batch := list(islice(rows, max(1, BATCH_CELLS // len(self.names)))):
             columns = enumerate(zip(*(row.cells or [""] for row in batch), strict=True))
             text = (pl.Series(str(j), [cell or None for cell in column], pl.String) for j, column in columns)
             yield Batch(pl.Series([row.line for row in batch]), [shortcut.cells(cells) for cells in text])
-
-    def _is_row(self, record: Record) -> bool:
-        if max(1, len(record.cells)) == len(self.names):  # In a single column, an empty line is an empty cell.
-            return True
-        if record.is_blank:
-            return False
-        found = f"Line {record.line} has {len(record.cells)} cells where {len(self.names)} are expected"
-        raise InvalidError(
-            "ragged_line",
-            f"{found}: {quote(self.delimiter.join(record.cells))}. Mend or remove the line, and quote any cell that "
-            f"holds {self.delimiter!r}. If the file was misread, give `delimiter` or `header_row`.",
-            [Fault(line=record.line, message=f"{found}.")],
-        )
 
 
 def _names_by_position(header: Record, body: Sequence[Record]) -> list[str]:
@@ -120,7 +139,10 @@ def _names_by_position(header: Record, body: Sequence[Record]) -> list[str]:
     names = header.cells
     if not body:
         return names
-    width = commonest([len(row.cells) for row in body])
+    widths = [len(row.cells) for row in body]
+    width = commonest(widths)
+    if widths.count(width) == widths.count(len(names)):
+        width = len(names)
     rows = [row.cells for row in body if len(row.cells) == width]
     if width <= len(names):
         return names if "".join(names[width:]).strip() else names[:width]

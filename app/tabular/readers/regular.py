@@ -1,33 +1,45 @@
 """The shortcut for a block of delimited text in which every line is one whole row and quotes are used by the book."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from app.tabular.cells import Cells, null_unless
 from app.tabular.inference.numerals import MAX_SPELLED_VALUES, PLAIN_WHOLE
-from app.tabular.options import DecimalMark
-from app.tabular.raw import Cells, only
+from app.tabular.spelling import DecimalMark
 
 _QUOTE, _LINE_FEED = b'"\n'
+_TWO_READINGS = r"^\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}([eE]|\s*$)"
 
 
 class RegularReader:
-    """Parses straight to numbers those columns in which, going by their `samples`, no spelling can matter."""
+    """Parses straight to numbers those columns in which, going by their `samples`, no spelling can matter.
+
+    For rows sent to be scored, `numeric` has the positions of the model's numbers, and 45.000 stays text."""
 
     def __init__(
-        self, delimiter: str, samples: Sequence[set[str]], missing: list[str], decimal: DecimalMark | None
+        self,
+        delimiter: str,
+        samples: Sequence[set[str]],
+        missing: list[str],
+        decimal: DecimalMark | None,
+        numeric: Collection[int] | None = None,
     ) -> None:
         self._delimiter, self._missing = delimiter, missing
+        self._keeps_doubts = numeric is not None and not decimal
         self._as_text = dict.fromkeys(map(str, range(len(samples))), pl.String)
         values = {str(j): cells.difference(missing) for j, cells in enumerate(samples)}
-        if any(re.fullmatch(r"[-+.,\deE]+", word) for word in missing):  # Such as -999.
-            values = {}
         self._whole = {j for j, cells in values.items() if cells and all(re.match(PLAIN_WHOLE, c) for c in cells)}
         measured = {
-            mark: {j for j, cells in values.items() if _are_measurements(cells, mark)}
+            mark: {
+                j
+                for j, cells in values.items()
+                if _are_measurements(cells, mark)
+                or (int(j) in (numeric or ()) and j not in self._whole and any(mark in cell for cell in cells))
+            }
             for mark in ([decimal] if decimal else ".,")
         }
         self._mark: DecimalMark = "," if max(measured, key=lambda mark: len(measured[mark])) == "," else "."
@@ -35,7 +47,8 @@ class RegularReader:
 
     def read(self, block: bytes) -> list[Cells] | None:
         """The block's columns, or None if it is not regular."""
-        delimiters = _count_delimiters(np.frombuffer(block, np.uint8), ord(self._delimiter), _QUOTE in block)
+        codes = np.frombuffer(block, np.uint8)
+        delimiters = _count_delimiters(codes, ord(self._delimiter), _QUOTE in block)
         if delimiters is None:
             return None
         # With decimal commas, polars would still read 1.234 as a fraction.
@@ -46,7 +59,8 @@ class RegularReader:
         # polars refuses a long line but pads a short one, which the count of delimiters gives away.
         if frame is None or delimiters != frame.height * (frame.width - 1):
             return None
-        return [self.cells(series) for series in frame]
+        columns = [self.cells(series) for series in frame]
+        return self._with_doubts(codes, columns) if self._keeps_doubts and pl.Float64 in frame.dtypes else columns
 
     def cells(self, series: pl.Series) -> Cells:
         """A column, named by its position. Text takes several times the memory, so only cells that need it keep it."""
@@ -57,14 +71,34 @@ class RegularReader:
             pointed = series if mark == "." else series.str.replace_many([",", "."], [".", ","])
             numbers = pointed.cast(pl.Float64, strict=False)
             plain = numbers.is_finite()
+            if self._keeps_doubts:
+                plain &= ~series.str.contains(_TWO_READINGS)
         elif series.name in self._whole:
             numbers, plain = series.cast(pl.Float64, strict=False), series.str.contains(PLAIN_WHOLE)
         else:
             return Cells.of(len(series), text=series)
         if plain.all() and numbers.null_count() == series.null_count():
             return Cells.of(len(series), numbers, mark=mark)
-        others = only(series, ~plain.fill_null(False) & ~series.is_in(self._missing))
-        return Cells.of(len(series), only(numbers, plain), others, mark)
+        # Beside whole numbers, a word for a missing value may be a level to some model.
+        others = null_unless(series, ~plain.fill_null(False) & ~series.is_in(self._missing if mark else [""]))
+        return Cells.of(len(series), null_unless(numbers, plain), others, mark)
+
+    def _with_doubts(self, codes: NDArray[np.uint8], columns: list[Cells]) -> list[Cells] | None:
+        """Reads again, as text, the lines that may have a cell with two readings."""
+        marks = _marks_before_three_digits(codes, ord(self._mark))
+        if not len(marks):
+            return columns
+        ends = np.flatnonzero(codes == _LINE_FEED)
+        chosen = np.zeros(len(ends), bool)
+        chosen[np.searchsorted(ends, marks)] = True
+        lines = self._parse(codes[np.repeat(chosen, np.diff(ends, prepend=-1))].tobytes(), set())
+        if lines is None:
+            return None
+        rows = pl.Series(np.flatnonzero(chosen))
+        for series in lines.select(self._measured):
+            doubtful = Cells.of(len(rows), text=null_unless(series, series.str.contains(_TWO_READINGS)))
+            columns[int(series.name)] = doubtful.spread(rows, len(ends)).over(columns[int(series.name)])
+        return columns
 
     def _parse(self, block: bytes, floats: set[str]) -> pl.DataFrame | None:
         try:
@@ -84,6 +118,14 @@ def _are_measurements(cells: set[str], mark: str) -> bool:
     number = re.compile(rf"-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
     fraction = re.compile(rf"[{mark}](?![0-9]{{3}}$)|^-?0[{mark}]")
     return len(cells) > MAX_SPELLED_VALUES and all(map(number.fullmatch, cells)) and any(map(fraction.search, cells))
+
+
+def _marks_before_three_digits(codes: NDArray[np.uint8], mark: int) -> NDArray[np.intp]:
+    marks = np.flatnonzero(codes[:-4] == mark)
+    for offset in (4, 3, 2, 1):
+        is_digit = codes[marks + offset] - ord("0") < 10
+        marks = marks[~is_digit if offset == 4 else is_digit]
+    return marks
 
 
 def _count_delimiters(codes: NDArray[np.uint8], delimiter: int, has_quotes: bool) -> int | None:

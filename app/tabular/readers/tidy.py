@@ -7,38 +7,51 @@ from dataclasses import replace
 from functools import reduce
 from operator import or_
 
+import numpy as np
 import polars as pl
 
-from app.errors import Fault, InvalidError, Notice, listing
-from app.tabular.raw import Cells, RawTable
-
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+from app.errors import Fault, InvalidError, listing
+from app.tabular.cells import Cells, null_unless
+from app.tabular.raw import RawTable
 
 
 def without_blanks(table: RawTable) -> RawTable:
     """Drops rows with no values, and columns with neither values nor a name."""
-    kept = [
-        (clean_name(name), cells)
-        for name, cells in zip(table.names, table.columns, strict=True)
-        if clean_name(name) or _filled(cells).any()
-    ]
-    names, columns, lines = [name for name, _ in kept], [cells for _, cells in kept], table.lines
-    filled = pl.repeat(False, columns[0].rows if columns else 0, eager=True)
-    for cells in columns:
-        filled |= _filled(cells)
+    kept = replace(table, names=[], columns=[], declared=[], height=table.rows)
+    for name, cells, declared in zip(table.names, table.columns, table.declared, strict=True):
+        if clean_name(name) or _filled(cells).any():
+            kept.add(clean_name(name), cells, declared)
+    filled = np.zeros(table.rows, bool)
+    for cells, declared in zip(kept.columns, kept.declared, strict=True):
+        rows = slice(None) if declared.positions is None else declared.positions.to_numpy()
+        filled[rows] |= _filled(cells).to_numpy()
         if filled.all():
-            break
-    else:
-        columns = [cells.filter(filled) for cells in columns]
-        lines = None if lines is None or not columns else lines.filter(filled)
-    return replace(table, names=names, columns=columns, lines=lines)
+            return kept
+    return kept.filter(pl.Series(filled))
 
 
 def without_closing_blanks(table: RawTable) -> RawTable:
     """Drops the rows with no values that follow the last row with some."""
-    keep = reduce(or_, map(_filled, table.columns)).cum_max(reverse=True)
-    lines = None if table.lines is None else table.lines.filter(keep)
-    return replace(table, columns=[cells.filter(keep) for cells in table.columns], lines=lines)
+    if table.rows and any(table.row_text(table.rows - 1)):
+        return table
+    return table.filter(reduce(or_, map(_filled, table.columns)).cum_max(reverse=True))
+
+
+def without_repeated_headers(table: RawTable) -> RawTable:
+    """Files that were joined end to end each bring their header."""
+    named = [(name, cells.text) for name, cells in zip(table.names, table.columns, strict=True) if name]
+    if len(named) < 2:
+        return table
+    repeats = pl.repeat(True, table.rows, eager=True)
+    for name, text in named:
+        if text is None:
+            return table
+        repeats &= (text.str.strip_chars(" \ufeff") == name).fill_null(False)
+        if not repeats.any():
+            return table
+    for row in repeats.arg_true():
+        table.leave_out(row, "repeated_header")
+    return table.filter(~repeats)
 
 
 def clean_name(name: str) -> str:
@@ -67,16 +80,6 @@ def refuse_repeats(names: list[str]) -> None:
         )
 
 
-def total_row_warnings(table: RawTable) -> list[Notice]:
-    """A spreadsheet's closing total would pass for one more case."""
-    for cells in table.columns:
-        last = None if cells.text is None else cells.text[-1]
-        if last and cells.text is not None and _TOTAL.fullmatch(last.strip()) and (cells.text == last).sum() == 1:
-            message = f"The last row is labelled {last!r}, but was read as a case. If it sums up the others, remove it."
-            return [Notice(code="total_row", message=message)]
-    return []
-
-
 def _filled(cells: Cells) -> pl.Series:
-    filled = pl.repeat(False, cells.rows, eager=True) if cells.numbers is None else cells.numbers.is_not_null()
-    return filled if cells.text is None else filled | (cells.text.str.strip_chars() != "").fill_null(False)
+    text = None if cells.text is None else cells.text.str.strip_chars()
+    return Cells(cells.rows, cells.numbers, None if text is None else null_unless(text, text != "")).filled()

@@ -1,81 +1,121 @@
-"""Reading one sheet of an xlsx workbook."""
+"""Reading one sheet of an xlsx workbook. calamine gives the values; errors and percent formats are in the XML."""
 
-from itertools import islice
-from typing import TYPE_CHECKING, BinaryIO
-from zipfile import BadZipFile
-from zlib import error as DeflateError  # noqa: N812
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import BinaryIO
+from xml.etree.ElementTree import Element, ParseError, fromstring
+from zipfile import BadZipFile, ZipFile
 
-import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from app.errors import InvalidError, Notice, UnreadableError, listing, quote
+from app.errors import Fault, InvalidError, quote
 from app.limits import Limits
 from app.tabular.options import ReadOptions
-from app.tabular.profile import Reading
-from app.tabular.raw import Cells, RawTable
-from app.tabular.readers.header import HEAD_ROWS, find_header, no_table
-from app.tabular.readers.records import Record
-from app.tabular.readers.xlsx_size import check_workbook_size
+from app.tabular.raw import RawTable
+from app.tabular.readers.header import no_table
+from app.tabular.readers.sheets import Sheet, choose_sheet, read_sheet, shows_percent, unreadable
+from app.tabular.readers.xlsx_size import check_workbook_size, column_number, pieces
 
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet, CalamineWorkbook
+_DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, ParseError, CalamineError)
+_BUILT_IN_PERCENT_FORMATS = {"9", "10"}
+_CELL_START = rb"""<(?:\w+:)?c(?=[^<>]*\sr=["']([A-Z]+)(\d+))"""
+_FORMULA = rb"<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[^<>]*>)\s*"
+_ERROR_CELL = re.compile(_CELL_START + rb"""[^<>]*\st=["']e["'][^<>]*>\s*(?:%s)?<(?:\w+:)?v>([^<]*)""" % _FORMULA)
+_UNWORKED_CELL = re.compile(
+    _CELL_START
+    + rb"""(?![^<>]*\st=["']str)[^<>]*>\s*%s(?:<(?:\w+:)?v\s*(?:/>|></[^<>]*>)\s*)?</(?:\w+:)?c>""" % _FORMULA
+)
+_HAS_FORMULA = re.compile(rb"[<:]f[ >]")
 
-_BATCH_CELLS = 200_000
 
-
-def read_workbook(file: BinaryIO, options: ReadOptions, limits: Limits) -> RawTable:
-    from python_calamine import CalamineError, CalamineWorkbook
-
+def read_xlsx(file: BinaryIO, options: ReadOptions, limits: Limits) -> RawTable:
     try:
         check_workbook_size(file, limits)
         file.seek(0)
-        sheet, warnings = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
-        table = _read_sheet(sheet, options)
-    except (BadZipFile, DeflateError, EOFError, RuntimeError, ValueError, OSError, CalamineError) as error:
-        raise UnreadableError(
-            "unreadable_file", f"The workbook cannot be read: {quote(str(error), 120)}. Save it again, as xlsx or CSV."
-        ) from None
+        book = CalamineWorkbook.from_filelike(file)
+        shown = (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
+        visible = [each.name for each in book.sheets_metadata if (each.visible, each.typ) == shown]
+        load = lru_cache(maxsize=1)(book.get_sheet_by_name)  # Each is a whole sheet in memory.
+        name, warnings = choose_sheet(
+            book.sheet_names, visible, lambda it: load(it).height * load(it).width, options.sheet
+        )
+        if (start := load(name).start) is None:
+            raise no_table()
+        with ZipFile(file) as archive:
+            percent_cells, errors = _scan(archive, name, first_column=start[1] + 1)
+        table = read_sheet(Sheet(name, _rows(load(name)), percent_cells, errors), "xlsx", options)
+    except _DAMAGE as error:
+        raise unreadable(error) from None
     table.warnings += warnings
     return table
 
 
-def _choose_sheet(book: "CalamineWorkbook", wanted: str | None) -> tuple["CalamineSheet", list[Notice]]:
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
-    names = book.sheet_names
-    if wanted is not None:
-        by_key = {str(position): name for position, name in enumerate(names, 1)} | {name: name for name in names}
-        if wanted not in by_key:
-            raise InvalidError("unknown_sheet", f"There is no sheet {quote(wanted)}. Choose from {listing(names)}.")
-        return book.get_sheet_by_name(by_key[wanted]), []
-
-    shown = (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
-    visible = [sheet.name for sheet in book.sheets_metadata if (sheet.visible, sheet.typ) == shown]
-    # The largest sheet, since a cover or a page of notes often comes first.
-    sheet = max(map(book.get_sheet_by_name, visible), key=lambda sheet: sheet.height * sheet.width, default=None)
-    if sheet is None:
-        raise no_table()
-    others = [name for name in visible if name != sheet.name]
-    message = f"The largest sheet, {quote(sheet.name)}, was read. To read {listing(others)} instead, give `sheet`."
-    return sheet, [Notice(code="sheet_assumed", message=message)] if others else []
+def _rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
+    rows, line = sheet.iter_rows(), 1
+    while True:
+        try:
+            row = next(rows, None)
+        except BaseException as error:  # A panic in Rust has no class that can be imported.
+            if type(error).__name__ not in ("OverflowError", "PanicException"):
+                raise
+            message = f"Row {line} of sheet {quote(sheet.name)} has a number too large for a date or a duration."
+            raise InvalidError(
+                "unreadable_cell", f"{message} Format it as a number, or clear it.", [Fault(line=line, message=message)]
+            ) from None
+        if row is None:
+            return
+        yield row
+        line += 1
 
 
-def _read_sheet(sheet: "CalamineSheet", options: ReadOptions) -> RawTable:
-    if sheet.start is None:
-        raise no_table()
-    top = sheet.start[0]
-    first_rows = list(islice(sheet.iter_rows(), top, top + HEAD_ROWS + (options.header_row or 0)))
-    head = [
-        Record(line, Cells.from_values(row).spelled().fill_null("").to_list())
-        for line, row in enumerate(first_rows, top + 1)
+def _scan(archive: ZipFile, sheet: str, first_column: int) -> tuple[Counter[int], list[str]]:
+    """A sheet's `percent_cells` and `errors`."""
+    styles = b"|".join(b"%d" % index for index in _percent_styles(archive))
+    percent_cell = re.compile(_CELL_START + rb"""[^<>]*\ss=["'](?:%s)["'][^<>]*(?<!/)>""" % styles)
+    percent_cells, errors = Counter[bytes](), dict[bytes, bytes]()
+    for part in _sheet_parts(archive, sheet):
+        for piece in pieces(archive, part):
+            if styles:
+                percent_cells.update(letters for letters, _ in percent_cell.findall(piece))
+            if b'"e"' in piece or b"'e'" in piece:
+                errors |= {letters + row: text for letters, row, text in _ERROR_CELL.findall(piece)}
+            if _HAS_FORMULA.search(piece):
+                errors |= {letters + row: b"a formula" for letters, row in _UNWORKED_CELL.findall(piece)}
+    return (
+        Counter({column_number(letters) - first_column: count for letters, count in percent_cells.items()}),
+        [(text + b" in " + place).decode(errors="replace") for place, text in errors.items()],
+    )
+
+
+def _sheet_parts(archive: ZipFile, sheet: str) -> list[str]:
+    """The file within the archive that holds a sheet."""
+    entries = [each for each in _elements(archive, "workbook.xml", "sheets/{*}sheet") if each.get("name") == sheet]
+    links = {value for entry in entries for key, value in entry.items() if key.endswith("}id")}
+    targets = [
+        each.get("Target", "")
+        for each in _elements(archive, "workbook.xml.rels", "Relationship")
+        if each.get("Id") in links
     ]
-    header, warnings = find_header(head, options)
-    names = header.cells or [""] * len(first_rows[0])
+    return [
+        name
+        for name in archive.namelist()
+        for it in targets
+        if f"/{name}".lower().endswith("/" + it.lower().lstrip("/"))
+    ]
 
-    rows = islice(sheet.iter_rows(), header.line, None)
-    parts: list[list[Cells]] = [[] for _ in names]
-    while batch := list(islice(rows, _BATCH_CELLS // len(names))):
-        for part, values in zip(parts, zip(*batch, strict=True), strict=True):
-            part.append(Cells.from_values(values))
-    columns = [Cells.join(part) for part in parts]
-    lines = pl.int_range(columns[0].rows, eager=True) + header.line + 1
-    return RawTable(names, columns, lines, Reading(format="xlsx", header_row=header.line, sheet=sheet.name), warnings)
+
+def _percent_styles(archive: ZipFile) -> list[int]:
+    formats = _elements(archive, "styles.xml", "numFmts/{*}numFmt")
+    percent = _BUILT_IN_PERCENT_FORMATS | {
+        it.get("numFmtId") for it in formats if shows_percent(it.get("formatCode", ""))
+    }
+    styles = _elements(archive, "styles.xml", "cellXfs/{*}xf")
+    return [index for index, style in enumerate(styles) if style.get("numFmtId") in percent]
+
+
+def _elements(archive: ZipFile, part: str, path: str) -> list[Element]:
+    names = [name for name in archive.namelist() if name.lower().rpartition("/")[2] == part]
+    return [element for name in names for element in fromstring(archive.read(name)).iterfind("{*}" + path)]

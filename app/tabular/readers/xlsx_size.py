@@ -25,20 +25,20 @@ def check_workbook_size(file: BinaryIO, limits: Limits) -> None:
         if not any(name.lower().endswith("workbook.xml") for name in names):
             raise UnsupportedError(
                 "unsupported_format",
-                "The file is a zip archive, but not an xlsx workbook. Unpack it, or save it as xlsx or CSV.",
+                "The file is an archive within an archive, or no xlsx workbook. Unpack it, or save it as CSV.",
             )
         shared = b"".join(archive.read(name) for name in names if name.lower().endswith("sharedstrings.xml"))
         text_lengths = np.array([len(entry) for entry in _SHARED_TEXT_END.split(shared)])
         for name in names:
-            _check_part(_pieces(archive, name), text_lengths, limits)
+            _check_part(pieces(archive, name), text_lengths, limits)
 
 
-def _check_part(pieces: Iterator[bytes], text_lengths: np.ndarray, limits: Limits) -> None:
+def _check_part(part: Iterator[bytes], text_lengths: np.ndarray, limits: Limits) -> None:
     height = width = text_bytes = 0
-    for piece in pieces:
+    for piece in part:
         if cells := _FILLED_CELL.findall(piece):
             letters, rows = map(set, zip(*cells, strict=True))
-            height, width = max(height, *map(int, rows)), max(width, *map(_column_number, letters))
+            height, width = max(height, *map(int, rows)), max(width, *map(column_number, letters))
         if height * width * _BYTES_PER_CELL > limits.max_upload_bytes:
             raise TooLargeError(
                 "unpacks_too_large",
@@ -51,14 +51,18 @@ def _check_part(pieces: Iterator[bytes], text_lengths: np.ndarray, limits: Limit
         check_unpacked(text_bytes, limits)
 
 
-def _pieces(archive: ZipFile, name: str) -> Iterator[bytes]:
-    """Overlapping a little, so that no tag is missed. Reading to the end also proves the size that the zip states."""
+def pieces(archive: ZipFile, name: str) -> Iterator[bytes]:
+    """A part, cut between rows where it has them. Reading to the end also proves the size that the zip states."""
     with archive.open(name) as member:
-        overlap = b""
+        rest = b""
         for chunk in iter(partial(member.read, MIB), b""):
-            yield overlap + chunk
-            overlap = chunk[-256:]
+            text = rest + chunk
+            # Without the end of a row, pieces overlap a little, so that no tag is missed.
+            end = text.rfind(b"row>", len(rest))
+            yield text[:end] if end > 0 else text
+            rest = text[end:] if end > 0 else text[-256:]
+        yield rest
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
