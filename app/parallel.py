@@ -21,6 +21,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def spare_cores() -> int:
+    """How many threads a library may start from here: one, inside work that is already spread over the cores."""
+    return 1 if threading.current_thread().name.startswith(_THREAD_NAME) else cores()
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, in order. Only the outermost call starts threads, so a grid inside a fold does not multiply them."""
     work = list(items)

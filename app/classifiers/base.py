@@ -1,112 +1,19 @@
-"""The contract of a classifier: settings that fit a design, and a fitted form that is plain data."""
+"""The contract of a classifier: settings that fit a design, and give a fitted form."""
 
+import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from app.arrays import Floats, Ints
+from app.classifiers.design import Design
+from app.classifiers.fitted import Fitted
 from app.errors import InvalidError, Notice, quote
 
-Summary = dict[str, Any]
-Refitter = Callable[[Floats], Floats | None]
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """Encoded training rows: `x` (n, p), and `y` (n,), which indexes `classes`.
-
-    `terms` names the p columns; none is constant, so there is no intercept. `positive` is set with two classes.
-    Rows that share a value in `groups` (n,) stay together in inner folds.
-    """
-
-    x: Floats
-    y: Ints
-    classes: tuple[str, ...]
-    terms: tuple[str, ...]
-    positive: int | None = None
-    groups: Ints | None = None
-    seed: int = 0
-
-    @cached_property
-    def counts(self) -> Ints:
-        return np.bincount(self.y, minlength=len(self.classes))
-
-
-class Scores(NamedTuple):
-    """`probabilities` is (n, J). Only an SVM has more: `score` (n,) with two classes, else its winners, `labels`."""
-
-    probabilities: Floats
-    score: Floats | None = None
-    labels: Ints | None = None
-
-
-class SupportVectors(NamedTuple):
-    """Each (m,): `positions` in the design, rising; `classes`; and `alphas`, the largest in any of the machines."""
-
-    positions: Ints
-    classes: Ints
-    alphas: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Plain:
-    """Scalars, arrays and other plain values. An array's annotation names its axes, which loading checks."""
-
-    def __post_init__(self) -> None:
-        # BLAS rounds differently by memory layout, and a reloaded model must answer identically.
-        for field in fields(self):
-            if isinstance(value := getattr(self, field.name), np.ndarray):
-                object.__setattr__(self, field.name, np.ascontiguousarray(value))
-
-    def is_sound(self) -> bool:
-        """Whether the values keep the rules that their types and shapes cannot express."""
-        return True
-
-    def arrays(self) -> Iterator[NDArray[Any]]:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, Plain):
-                yield from value.arrays()
-            elif isinstance(value, np.ndarray):
-                yield value
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted(Plain, ABC):
-    """A fitted classifier. Scoring is NumPy arithmetic on its arrays."""
-
-    @abstractmethod
-    def score(self, x: Floats) -> Scores:
-        """Scores encoded rows (n, p). However far out a row lies, its probabilities are finite and sum to one."""
-
-    @property
-    @abstractmethod
-    def cost_per_row(self) -> int:
-        """Roughly the multiply-adds that scoring one row takes."""
-
-    @abstractmethod
-    def summary(self, classes: Sequence[str], terms: Sequence[str], units: Floats | None = None) -> Summary:
-        """What describes the fit, ready for JSON.
-
-        `units` (p + 1, p + 1) is U in [1, x] = [1, x in the data's own units] @ U.
-        """
-
-    @property
-    def default_threshold(self) -> float:
-        return 0.5
-
-    def log_odds_weights(self) -> tuple[float, Floats] | None:
-        """The intercept and (p,) weights of the positive class's log-odds, where those are linear in x."""
-        return None
-
-    def support_vectors(self) -> SupportVectors | None:
-        return None
+Refitter = Callable[[Floats, Ints | slice], Floats | None]
 
 
 class Fit(NamedTuple):
@@ -131,6 +38,11 @@ class Classifier(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fals
     """The settings of one type of classifier."""
 
     guide: ClassVar[Guide]
+    forms: ClassVar[tuple[builtins.type[Fitted], ...]]
+    """What it can be once fitted."""
+    takes_features: ClassVar[bool] = False
+    takes_codes: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = False
     has_closed_leave_one_out: ClassVar[bool] = False
     for_more_rows: ClassVar[str] = (
         "gaussian_mixture, qda, or logistic with expand, which draw curved boundaries on any number of rows"
@@ -166,7 +78,7 @@ class Classifier(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fals
             )
 
     def fit(self, design: Design) -> Fit:
-        self.check(dict(zip(design.classes, design.counts.tolist(), strict=True)), design.x.shape[1])
+        self.check(dict(zip(design.classes, design.counts.tolist(), strict=True)), design.matrix.shape[1])
         try:
             with np.errstate(all="ignore"):
                 fit = self._fit(design)
@@ -184,7 +96,7 @@ class Classifier(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fals
         return None
 
     def refitter(self, design: Design) -> Refitter | None:
-        """A quick way to refit, where there is one: from each row's number of copies (n,) to all rows' probabilities.
+        """A quick way to refit, where there is one: from each row's number of copies (n,) to some rows' probabilities.
 
         It returns None for a refit that must take the plain path.
         """

@@ -1,41 +1,47 @@
-"""Every type of classifier. A new one is its own module, with its settings and its fitted form listed here."""
+"""Every type of classifier. A new one is its own module, and one more member of `AnyClassifier`."""
 
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, Field
 
-from app.classifiers.base import Classifier, Fitted
-from app.classifiers.generative.gaussian_mixture import FittedMixture, GaussianMixture
-from app.classifiers.generative.kernel_density import FittedKernelDensity, KernelDensity
-from app.classifiers.generative.lda import FittedLda, Lda
-from app.classifiers.generative.qda import FittedQda, Qda
-from app.classifiers.kernel.kernel_features import FittedKernelModel
+from app.classifiers.additive.additive import Additive
+from app.classifiers.base import Classifier
+from app.classifiers.fitted import Fitted
+from app.classifiers.generative.gaussian_mixture import GaussianMixture
+from app.classifiers.generative.kernel_density import KernelDensity
+from app.classifiers.generative.lda import Lda
+from app.classifiers.generative.qda import Qda
 from app.classifiers.kernel.kernel_lda import KernelLda
 from app.classifiers.kernel.kernel_logistic import KernelLogistic
-from app.classifiers.kernel.knn import FittedKnn, Knn
+from app.classifiers.kernel.knn import Knn
 from app.classifiers.kernel.svm import Svm
-from app.classifiers.kernel.svm_fitted import FittedOneVersusAll, FittedOneVersusOne, FittedSvm
-from app.classifiers.linear.logistic import FittedLogistic, Logistic
+from app.classifiers.linear.logistic import Logistic
+from app.classifiers.scorecard.scorecard import Scorecard
+from app.classifiers.trees.boosted_trees import BoostedTrees
 
 AnyClassifier = Annotated[
-    Logistic | Lda | Qda | KernelDensity | GaussianMixture | Knn | Svm | KernelLogistic | KernelLda,
+    Logistic
+    | Lda
+    | Qda
+    | KernelDensity
+    | GaussianMixture
+    | Knn
+    | Svm
+    | KernelLogistic
+    | KernelLda
+    | Additive
+    | Scorecard
+    | BoostedTrees,
     Field(discriminator="type"),
 ]
 CLASSIFIERS: tuple[type[Classifier], ...] = get_args(get_args(AnyClassifier)[0])
+FITTED_FORMS: dict[str, type[Fitted]] = {form.form: form for kind in CLASSIFIERS for form in kind.forms}
 
-# Stored models hold these names, so they never change.
-FITTED_FORMS: dict[str, type[Fitted]] = {
-    "logistic": FittedLogistic,
-    "lda": FittedLda,
-    "qda": FittedQda,
-    "kernel_density": FittedKernelDensity,
-    "gaussian_mixture": FittedMixture,
-    "knn": FittedKnn,
-    "svm": FittedSvm,
-    "svm_ovo": FittedOneVersusOne,
-    "svm_ova": FittedOneVersusAll,
-    "kernel_model": FittedKernelModel,
-}
+
+def forms_of(type_name: str) -> tuple[str, ...]:
+    """The names of the fitted forms that a type of classifier can be stored as."""
+    (kind,) = (kind for kind in CLASSIFIERS if kind.model_fields["type"].default == type_name)
+    return tuple(form.form for form in kind.forms)
 
 
 class SettingInfo(BaseModel):
@@ -58,6 +64,7 @@ class ClassifierInfo(BaseModel):
     max_rows: int | None = Field(description="The most rows it trains on, if there is a limit.")
     standardizes: bool = Field(description="Whether, with its default settings, numeric features are standardised.")
     carries_training_rows: bool = Field(description="Whether a stored or exported model holds training rows.")
+    takes_weights: bool = Field(description="Whether it can be trained with a `weight_column`.")
     settings: list[SettingInfo] = Field(description="Its settings.")
 
 
@@ -81,6 +88,7 @@ def _describe(defaults: Classifier) -> ClassifierInfo:
         type=defaults.type,
         definition=schema["description"],
         standardizes=defaults.standardizes,
+        takes_weights=defaults.takes_weights,
         settings=settings,
         **defaults.guide._asdict(),
     )

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field, Strict, field_validator
 
 from app.arrays import Floats
-from app.classifiers.base import Classifier, Design
+from app.classifiers.base import Classifier
+from app.classifiers.design import Design
 from app.errors import InvalidError, listing
 
 PRIOR_SUM_TOLERANCE = 1e-6

@@ -10,14 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.arrays import Floats
-from app.classifiers.base import Fitted, Plain
 from app.classifiers.catalogue import FITTED_FORMS
-from app.errors import InvalidError, listing
-
-Arrays = dict[str, NDArray[Any]]
+from app.classifiers.fitted import Arrays, Fitted, Plain
+from app.errors import InvalidError, listing, quote
 
 _ARRAY = "array"  # stands in the JSON for an array stored under the field's path
-_FORM_NAMES = {form: name for name, form in FITTED_FORMS.items()}
 
 
 def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
@@ -26,12 +23,14 @@ def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
     def write(value: Any, path: str) -> Any:
         if isinstance(value, Plain):
             return {field.name: write(getattr(value, field.name), f"{path}.{field.name}") for field in fields(value)}
+        if isinstance(value, tuple):
+            return [write(item, f"{path}.{index}") for index, item in enumerate(value)]
         if isinstance(value, np.ndarray):
             arrays[path] = value
             return _ARRAY
         return value.item() if isinstance(value, np.generic) else value
 
-    return {"form": _FORM_NAMES[type(fitted)], "fitted": write(fitted, "fitted")}, arrays
+    return {"form": fitted.form, "version": len(fitted.upgrades) + 1, "fitted": write(fitted, "fitted")}, arrays
 
 
 def from_plain(document: Any, arrays: Mapping[str, NDArray[Any]], columns: int, classes: int) -> Fitted:
@@ -40,13 +39,31 @@ def from_plain(document: Any, arrays: Mapping[str, NDArray[Any]], columns: int, 
     if not isinstance(form, str) or form not in FITTED_FORMS:
         raise _damaged("form", f"one of {listing(FITTED_FORMS)}")
     reader = _Reader(dict(arrays), {"columns": columns, "columns+1": columns + 1, "classes": classes})
+    record = _upgraded(FITTED_FORMS[form], document, reader.unread)
     with np.errstate(all="ignore"):
-        fitted: Fitted = reader.read(FITTED_FORMS[form], document.get("fitted"), "fitted")
+        fitted: Fitted = reader.read(FITTED_FORMS[form], record, "fitted")
         if reader.unread:
             raise _damaged(listing(reader.unread), "absent")
         if not np.isfinite(fitted.score(np.zeros((1, columns))).probabilities).all():
             raise _damaged("numbers", "able to give probabilities")
     return fitted
+
+
+def _upgraded(form: type[Fitted], document: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+    """The stored fields as this release has them. `arrays` is brought up to date in place."""
+    version, record, latest = document.get("version", 1), document.get("fitted"), len(form.upgrades) + 1
+    if type(version) is not int or not 1 <= version <= latest:
+        raise InvalidError(
+            "invalid_model",
+            f"The model's classifier is stored in version {quote(version)} of its form, and this release reads 1 to "
+            f"{latest}. Open it with the release that exported it, or a later one.",
+        )
+    if not isinstance(record, dict):
+        raise _damaged("fitted", "an object")
+    record = dict(record)
+    for upgrade in form.upgrades[version - 1 :]:
+        upgrade(record, arrays)
+    return record
 
 
 @dataclass
@@ -61,6 +78,15 @@ class _Reader:
         if origin in (Union, UnionType):
             (present,) = (argument for argument in arguments if argument is not NoneType)
             return None if value is None else self.read(present, value, path)
+        if origin is Annotated and get_origin(arguments[0]) is tuple:
+            items = self.read(arguments[0], value, path)
+            if len(items) != (length := self.axes.setdefault(arguments[1], len(items))):
+                raise _damaged(path, f"of length {length}")
+            return items
+        if origin is tuple:
+            if not isinstance(value, list):
+                raise _damaged(path, "a list")
+            return tuple(self.read(arguments[0], item, f"{path}.{index}") for index, item in enumerate(value))
         if origin is Annotated:
             return self._array(np.float64 if arguments[0] == Floats else np.int64, arguments[1].split(), path)
         if origin is Literal:

@@ -22,7 +22,7 @@ def logistic():
 
 @pytest.mark.parametrize("case", ON_DEFAULT.values(), ids=ON_DEFAULT)
 def test_answers_and_confusion_on_default(case):
-    _, cases, (labels, probabilities, scores) = train(default(), target="default", **case["recipe"])
+    _, cases, (labels, probabilities, scores, *_) = train(default(), target="default", **case["recipe"])
     assert_allclose(confusion(cases.y, labels), case["confusion"], rtol=0, atol=case["slack"])
     found, expected = (probabilities[:, 1], case["probabilities"]) if scores is None else (scores, case["scores"])
     assert_allclose(found[ROWS], expected, rtol=0, atol=case["tolerance"])

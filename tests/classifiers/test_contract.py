@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import ValidationError
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from app.classifiers.catalogue import CLASSIFIERS, FITTED_FORMS, describe
+from app.classifiers.plain import from_plain, to_plain
 from app.errors import InvalidError
 from app.modelling.explain.attribution import attribute, scale_of
 from app.modelling.persistence import archive
+from tests.classifiers.designs import by_sql
 from tests.modelling.training import clouds, fit, probabilities, recipe, table, train
 
 VARIANTS = {info.type: {"type": info.type} for info in describe()} | {
@@ -25,7 +27,14 @@ VARIANTS = {info.type: {"type": info.type} for info in describe()} | {
     "polynomial-kernel-lda": {"type": "kernel_lda", "kernel": "polynomial", "degree": 2},
 }
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
-two_and_many = pytest.mark.parametrize("classes", [2, 4])
+TWO_CLASSES_ONLY = ("additive", "scorecard")
+WHOLE_FEATURES = (*TWO_CLASSES_ONLY, "boosted_trees")
+CASES = [(name, classes) for name in VARIANTS for classes in (2, 4) if classes == 2 or name not in TWO_CLASSES_ONLY]
+# Every other variant must have SQL.
+WITHOUT_SQL = {
+    *("kernel_density", "gaussian_mixture", "knn"),
+    *("svm", "polynomial-svm-ova", "kernel_logistic", "kernel_lda", "polynomial-kernel-lda"),
+}
 
 
 @cache
@@ -38,9 +47,12 @@ def fresh(classes):
 
 
 def assert_same_answers(one, other, tolerance=1e-6):
-    """An SVM's sigmoid depends on how its rows fall into folds, so only its scores and labels are compared."""
+    """Trees, and an SVM's sigmoid, depend on how the rows fall into inner folds, so less of them is compared."""
     x = fresh(len(one.classes))[0]
     first, second = one.predict(x), other.predict(x)
+    if one.classifier.type == "boosted_trees":
+        assert (first.labels == second.labels).mean() > 0.9
+        return
     assert_array_equal(first.labels, second.labels)
     if one.classifier.type != "svm":
         assert_allclose(first.probabilities, second.probabilities, atol=tolerance)
@@ -48,12 +60,11 @@ def assert_same_answers(one, other, tolerance=1e-6):
         assert_allclose(first.scores, second.scores, atol=5e-3)
 
 
-@every_variant
-@two_and_many
+@pytest.mark.parametrize(("variant", "classes"), CASES)
 class TestEveryType:
     def test_learns_and_gives_probabilities(self, variant, classes):
         x, y = fresh(classes)
-        labels, shares, _ = fitted(variant, classes).predict(x)
+        labels, shares, _ = fitted(variant, classes).predict(x)[:3]
         assert (labels == y).mean() > 0.72
         assert shares.shape == (len(x), classes)
         assert shares.min() >= 0
@@ -84,7 +95,8 @@ class TestEveryType:
 
     def test_row_order_does_not_matter(self, variant, classes):
         x, y = clouds(200, 4, classes, gap=2.5)
-        assert_same_answers(fitted(variant, classes), fit(x[::-1], y[::-1], VARIANTS[variant]))
+        turned = fit(x[::-1], y[::-1], VARIANTS[variant])
+        assert_same_answers(fitted(variant, classes), turned)
 
     def test_units_and_offsets_do_not_matter(self, variant, classes):
         (x, y), new = clouds(200, 4, classes, gap=2.5), fresh(classes)[0]
@@ -110,19 +122,21 @@ def test_the_positive_class_changes_only_what_is_reported(variant):
     x = fresh(2)[0]
     turned = fit(*clouds(200, 4, gap=2.5), VARIANTS[variant], positive_class="0")
     usual, other = fitted(variant, 2).predict(x), turned.predict(x)
-    assert_allclose(other.probabilities, usual.probabilities, atol=1e-12)
-    assert_array_equal(other.labels, usual.labels)
+    assert_allclose(other.probabilities, usual.probabilities, atol=0.02 if variant == "scorecard" else 1e-12)
+    assert variant == "scorecard" or (other.labels == usual.labels).all()  # its points are rounded
     assert_array_equal(other.labels == 0, other.probabilities[:, 0] > turned.threshold)
     if usual.scores is not None:
         assert_allclose(other.scores, -usual.scores)
 
 
-@every_variant
+@pytest.mark.parametrize("variant", [name for name, classes in CASES if classes == 4])
 def test_the_names_of_classes_do_not_matter(variant):
     (x, y), new = clouds(200, 4, 4, gap=2.5), fresh(4)[0]
     usual, renamed = fitted(variant, 4).predict(new), fit(x, 3 - y, VARIANTS[variant]).predict(new)
     if "svm" in variant:  # tied votes go to the first class
         assert (usual.labels == 3 - renamed.labels).mean() > 0.97
+    elif variant == "boosted_trees":  # its random draws follow the classes' order
+        assert (usual.labels == 3 - renamed.labels).mean() > 0.9
     else:
         assert_allclose(renamed.probabilities[:, ::-1], usual.probabilities, atol=1e-6)
 
@@ -132,22 +146,62 @@ def test_takes_levels_gaps_and_products_together(variant):
     x, y = clouds(240, 2, gap=3)
     x[::17, 0] = np.nan
     data = table(a=x[:, 0], b=x[:, 1], site=np.resize(["north", "south", "west"], 240), y=y)
-    _, cases, predictions = train(data, VARIANTS[variant], missing="impute", expand={"degree": 2})
+    products = {} if variant in WHOLE_FEATURES else {"expand": {"degree": 2}}
+    _, cases, predictions = train(data, VARIANTS[variant], missing="impute", **products)
     assert len(cases) == 240
     assert (predictions.labels == y).mean() > 0.85
 
 
+@every_variant
+def test_log_odds_match_the_probabilities_and_stay_finite(variant):
+    form, x = fitted(variant, 2).fitted, fresh(2)[0]
+    assert_allclose(
+        expit(form.log_odds(x)), form.score(x).probabilities[:, 1], atol=2e-6 if variant == "knn" else 1e-12
+    )
+    assert np.isfinite(form.log_odds(1e6 * x)).all()
+
+
+@pytest.mark.parametrize("variant", ["logistic", "lda", "qda", "kernel_density", "gaussian_mixture", "linear-svm"])
+def test_log_odds_keep_the_order_of_rows_that_are_certain(variant):
+    form, far = fitted(variant, 2).fitted, np.outer([100, 200, 300], [-1.0, 1, 0, 0])
+    assert (form.score(far).probabilities[:, 1] == 1).all()
+    assert (np.diff(form.log_odds(far)) > 0).all()
+
+
+@every_variant
+@pytest.mark.parametrize("positive", ["0", "1"])
+def test_sql_gives_the_log_odds_or_is_refused(variant, positive):
+    form, x = fit(*clouds(80, 4, gap=2.5), VARIANTS[variant], positive_class=positive).fitted, 2 * fresh(2)[0]
+    found = by_sql(form, x)
+    assert (found is None) == (variant in WITHOUT_SQL)
+    if found is not None:
+        assert_allclose(found, form.log_odds(x), atol=1e-10)
+
+
+@pytest.mark.parametrize("kind", TWO_CLASSES_ONLY)
+def test_a_type_for_two_classes_refuses_more_with_an_alternative(kind):
+    with pytest.raises(InvalidError, match=f"{kind} takes two classes.*boosted_trees"):
+        fit(*clouds(60, 2, 3), kind)
+
+
+def test_an_older_form_is_upgraded_and_a_later_one_refused():
+    form = fitted("logistic", 2).fitted
+    document, arrays = to_plain(form)
+    first = {"form": "logistic", "fitted": {k: v for k, v in document["fitted"].items() if k != "weighted"}}
+    assert to_plain(from_plain(first, arrays, 4, 2))[0] == document
+    with pytest.raises(InvalidError, match="version 3 of its form"):
+        from_plain(document | {"version": 3}, arrays, 4, 2)
+
+
 def test_the_battery_reaches_every_stored_form():
-    assert {type(fitted(variant, classes).fitted) for variant in VARIANTS for classes in (2, 4)} == {
-        *FITTED_FORMS.values()
-    }
+    assert {type(fitted(variant, classes).fitted) for variant, classes in CASES} == {*FITTED_FORMS.values()}
 
 
 @pytest.mark.parametrize("info", describe(), ids=lambda info: info.type)
 def test_the_catalogue_gives_defaults_that_are_accepted_and_typos_are_not(info):
     defaults = {setting.name: setting.default for setting in info.settings}
     assert recipe({"type": info.type, **defaults}) == recipe(info.type)
-    assert info.standardizes == (info.type not in ("logistic", "lda", "qda"))
+    assert info.standardizes == (info.type not in ("logistic", "lda", "qda", *WHOLE_FEATURES))
     with pytest.raises(ValidationError, match="rigde"):
         recipe({"type": info.type, "rigde": 1})
 

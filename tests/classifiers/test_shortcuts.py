@@ -42,7 +42,7 @@ def test_the_logistic_refitter_on_bootstraps_folds_and_single_rows():
     quick, rows = classifier.refitter(design), np.arange(200)
     bootstraps = np.random.default_rng(0).multinomial(200, np.full(200, 1 / 200), 5)
     for copies in (*bootstraps, (rows % 3 > 0).astype(int), (rows > 0).astype(int)):
-        assert_allclose(quick(copies.astype(float)), refit(copies), atol=1e-7)
+        assert_allclose(quick(copies.astype(float), rows[::-3]), refit(copies)[::-3], atol=1e-7)
 
 
 def test_the_logistic_refitter_declines_what_the_recipe_would_warn_of():
@@ -51,7 +51,7 @@ def test_the_logistic_refitter_declines_what_the_recipe_would_warn_of():
     classifier, design, _ = prepared(table(a=x[:, 0], site=site, y=y), "logistic")
     quick = classifier.refitter(design)
     for kept in site != "north", site != "east", (site != "north") | (y == 1), y == 0:
-        assert quick(kept.astype(float)) is None
+        assert quick(kept.astype(float), slice(None)) is None
 
 
 def test_a_penalised_fit_has_no_refitter():

@@ -71,7 +71,7 @@ def test_on_noise_it_warns_and_label_score_and_probability_agree(kernel, seed):
     random = np.random.default_rng(seed)
     x, y = random.normal(size=(200, 3)), random.integers(2, size=200)
     model = fit(x, y, {"type": "svm", "kernel": kernel}, positive_class=str(seed % 2))
-    labels, shares, scores = model.predict(3 * random.normal(size=(500, 3)))
+    labels, shares, scores = model.predict(3 * random.normal(size=(500, 3)))[:3]
     assert_array_equal(labels == model.positive, scores > 0)
     assert_array_equal(shares[:, model.positive] > model.threshold, scores > 0)
     assert (np.diff(shares[scores.argsort(), model.positive]) >= 0).all()

@@ -7,14 +7,17 @@ import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats
-from app.classifiers.base import Design
+from app.classifiers.design import Design
 from app.classifiers.numerics.arithmetic import Scaling
+from app.classifiers.numerics.coded import CodedMatrix
 from app.classifiers.numerics.normals import mean_and_scatter, triangular_root
 from app.classifiers.parameters import BayesClassifier, Number
 from app.errors import InvalidError, listing
 
 # Where leaving a row out keeps less than this share of a covariance's determinant, the closed form loses its digits.
 MIN_REMAINDER = 1e-6
+# Where a column keeps less than this share of its spread beside the others, cross-products lose too many digits.
+MIN_OWN_SPREAD = 1e-3
 
 
 class Moments(NamedTuple):
@@ -51,6 +54,8 @@ class Discriminant(BayesClassifier, frozen=True):
 
     def _covariance_root(self, scatter: Floats, degrees_of_freedom: int, moments: Moments) -> Floats:
         """The root of (1 − s)·Σ + s·D."""
+        if self.shrinkage == 0:
+            return scatter * float(np.sqrt(1 / degrees_of_freedom))
         diagonal = np.sqrt(self.shrinkage) * moments.deviations
         return triangular_root(np.sqrt((1 - self.shrinkage) / degrees_of_freedom) * scatter, np.diag(diagonal))
 
@@ -70,13 +75,11 @@ def refuse_single_rows(class_counts: Mapping[str, int]) -> None:
 
 
 def class_moments(design: Design, *, pooled: bool) -> Moments:
-    scaling = Scaling.of(design.x)
-    means, scatters = np.empty((len(design.classes), len(design.terms))), []
-    for j in range(len(design.classes)):
-        means[j], scatter = mean_and_scatter(design.x, np.flatnonzero(design.y == j), scaling)
-        scatters.append(scatter)
-        if pooled and j > 0:
-            scatters = [triangular_root(*scatters)]
+    scaling, found = Scaling.of(design.x), None
+    if design.coded is not None:
+        scaling = scaling.among_dummies(design.coded)
+        found = _pooled_from_codes(design, design.coded, scaling) if pooled else None
+    means, scatters = found or _by_rotations(design, scaling, pooled=pooled)
     squares = np.sum([np.square(scatter).sum(axis=0) for scatter in scatters], axis=0)
     if (telling := squares == 0).any():
         raise InvalidError(
@@ -86,3 +89,30 @@ def class_moments(design: Design, *, pooled: bool) -> Moments:
         )
     deviations = np.sqrt(squares / (len(design.y) - len(design.classes)))
     return Moments(scaling, means, scatters, deviations)
+
+
+def _by_rotations(design: Design, scaling: Scaling, *, pooled: bool) -> tuple[Floats, list[Floats]]:
+    means, scatters = np.empty((len(design.classes), len(design.terms))), []
+    for j in range(len(design.classes)):
+        means[j], scatter = mean_and_scatter(design.matrix, np.flatnonzero(design.y == j), scaling)
+        scatters.append(scatter)
+        if pooled and j > 0:
+            scatters = [triangular_root(*scatters)]
+    return means, scatters
+
+
+def _pooled_from_codes(design: Design, matrix: CodedMatrix, scaling: Scaling) -> tuple[Floats, list[Floats]] | None:
+    """The same from counts and grouped sums, or None for columns so nearly collinear that they need rotations."""
+    centre, scale = scaling.of_dense(matrix).centre, np.append(1, scaling.scale)
+    means, within, total = [], np.zeros((matrix.columns, matrix.columns)), np.zeros(matrix.columns)
+    for j, count in enumerate(design.counts):
+        products = matrix.take(np.flatnonzero(design.y == j)).cross_products(np.ones(count), centre)
+        products /= np.outer(scale, scale)
+        means.append(products[0, 1:] / count)
+        within += products[1:, 1:] - np.outer(means[-1], products[0, 1:])
+        total += products.diagonal()[1:]
+    try:
+        root = np.linalg.cholesky(within).T.astype(np.float64)
+    except np.linalg.LinAlgError:
+        return None
+    return (np.array(means), [root]) if (root.diagonal() > MIN_OWN_SPREAD * np.sqrt(total)).all() else None

@@ -10,8 +10,10 @@ import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats, Ints
-from app.classifiers.base import Design, Fit, Fitted, Guide, Scores, Summary
-from app.classifiers.numerics.arithmetic import Scaling, in_blocks, middle
+from app.classifiers.base import Fit, Guide
+from app.classifiers.design import Design
+from app.classifiers.fitted import Fitted, Scores, Summary
+from app.classifiers.numerics.arithmetic import Scaling, in_blocks, middle, second_against_first
 from app.classifiers.numerics.normals import Normals, refuse_wide_covariances
 from app.classifiers.numerics.reporting import covariance_table, named, own_points
 from app.classifiers.parameters import BayesClassifier, Count, Positive
@@ -28,6 +30,7 @@ MAX_ITERATIONS = 500
 class FittedMixture(Fitted):
     """The components come class after class, `sizes` of each; `weights` sum to one within a class."""
 
+    form = "gaussian_mixture"
     normals: Normals
     weights: Annotated[Floats, "normals"]
     sizes: Annotated[Ints, "classes"]
@@ -54,6 +57,13 @@ class FittedMixture(Fitted):
         joint = np.add.reduceat(np.exp(logs - logs.max(axis=0)), self._starts)
         shares: Floats = (joint / joint.sum(axis=0)).T
         return shares
+
+    def log_odds(self, x: Floats) -> Floats:
+        return second_against_first(self._logs, x, self.normals.means.size)
+
+    def _logs(self, x: Floats) -> Floats:
+        logs: Floats = np.logaddexp.reduceat(self.normals.log_densities(x) + self._log_weights, self._starts).T
+        return logs
 
     @property
     def cost_per_row(self) -> int:
@@ -93,6 +103,7 @@ class GaussianMixture(BayesClassifier, frozen=True):
         "a kernel method.",
         cost="Linear in rows, for each number of components tried.",
     )
+    forms = (FittedMixture,)
     type: Literal["gaussian_mixture"] = Field(default="gaussian_mixture", description="Gaussian mixture classifier.")
     components: Annotated[Count, Field(le=MAX_COMPONENTS)] | None = Field(
         default=None,

@@ -9,8 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats, Ints
-from app.classifiers.base import Design, Fit, Fitted, Guide, Scores, Summary, overflow
-from app.classifiers.numerics.arithmetic import FAR, in_blocks, middle, pull_in, softmax
+from app.classifiers.base import Fit, Guide, overflow
+from app.classifiers.design import Design
+from app.classifiers.fitted import Fitted, Scores, Summary
+from app.classifiers.numerics.arithmetic import FAR, in_blocks, middle, pull_in, second_against_first, softmax
 from app.classifiers.numerics.distances import Distances
 from app.classifiers.numerics.reporting import named
 from app.classifiers.parameters import BayesClassifier, Positive
@@ -23,6 +25,7 @@ REACH = 1e7
 class FittedKernelDensity(Fitted):
     """`points` are the training rows less `centre`, class after class."""
 
+    form = "kernel_density"
     centre: Annotated[Floats, "columns"]
     points: Annotated[Floats, "points columns"]
     counts: Annotated[Ints, "classes"]
@@ -51,7 +54,13 @@ class FittedKernelDensity(Fitted):
     def score(self, x: Floats) -> Scores:
         return Scores(in_blocks(self._probabilities, x, len(self.points)))
 
+    def log_odds(self, x: Floats) -> Floats:
+        return second_against_first(self._logs, x, len(self.points))
+
     def _probabilities(self, x: Floats) -> Floats:
+        return softmax(self._logs(x))
+
+    def _logs(self, x: Floats) -> Floats:
         with np.errstate(over="ignore"):
             centred = pull_in(x - self.centre, self._reach)
         logs = np.empty((len(x), len(self.counts)))
@@ -60,7 +69,7 @@ class FittedKernelDensity(Fitted):
             nearest = exponents.max(axis=1)
             exponents -= nearest[:, None]
             logs[:, j] = nearest + np.log(np.exp(exponents, out=exponents).sum(axis=1))
-        return softmax(logs + self._log_weights)
+        return logs + self._log_weights
 
     @property
     def cost_per_row(self) -> int:
@@ -85,6 +94,7 @@ class KernelDensity(BayesClassifier, frozen=True):
         carries_training_rows=True,
         max_rows=150_000,
     )
+    forms = (FittedKernelDensity,)
     type: Literal["kernel_density"] = Field(default="kernel_density", description="Kernel density classifier.")
     bandwidth: Positive | None = Field(
         default=None,

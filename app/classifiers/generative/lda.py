@@ -8,7 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats
-from app.classifiers.base import Design, Fit, Guide, Summary
+from app.classifiers.base import Fit, Guide
+from app.classifiers.design import Design
+from app.classifiers.fitted import Summary
 from app.classifiers.generative.discriminant import MIN_REMAINDER, Discriminant, class_moments
 from app.classifiers.linear.fitted import LinearFitted
 from app.classifiers.numerics.arithmetic import block_rows, slices, softmax
@@ -21,6 +23,7 @@ from app.errors import InvalidError, quote
 class FittedLda(LinearFitted):
     """`means` and `root`, that of the pooled covariance, are of scaled rows."""
 
+    form = "lda"
     priors: Annotated[Floats, "classes"]
     means: Annotated[Floats, "classes columns"]
     root: Annotated[Floats, "columns columns"]
@@ -58,6 +61,8 @@ class Lda(Discriminant, frozen=True):
         "and the features are roughly normal. Add shrinkage when there are about as many columns as rows, or more.",
         cost="Linear in rows.",
     )
+    forms = (FittedLda,)
+    takes_codes = True
     type: Literal["lda"] = Field(default="lda", description="Linear discriminant analysis.")
 
     def check(self, class_counts: Mapping[str, int], columns: int) -> None:
@@ -116,7 +121,7 @@ class Lda(Discriminant, frozen=True):
             members, gaps, inflation = np.flatnonzero(design.y == j), means[j] - means, count / (count - 1)
             for block in slices(len(members), block_rows(sum(means.shape))):
                 rows = members[block]
-                residuals = (fitted.scaling.apply(design.x[rows]) - fitted.means[j]) @ whitener
+                residuals = (fitted.scaling.apply(design.matrix[rows]) - fitted.means[j]) @ whitener
                 leverage = np.einsum("np,np->n", residuals, residuals)
                 remainder = 1 - inflation * leverage
                 if remainder.min() < MIN_REMAINDER:

@@ -8,16 +8,20 @@ import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats
-from app.classifiers.base import Design, Fit, Fitted, Guide, Scores, Summary
+from app.classifiers.base import Fit, Guide
+from app.classifiers.design import Design
+from app.classifiers.fitted import Fitted, Scores, Summary
 from app.classifiers.generative.discriminant import MIN_REMAINDER, Discriminant, class_moments
-from app.classifiers.numerics.arithmetic import in_blocks, softmax
+from app.classifiers.numerics.arithmetic import in_blocks, second_against_first, softmax
 from app.classifiers.numerics.normals import Normals, first_dependent, refuse_wide_covariances
 from app.classifiers.numerics.reporting import covariance_table, named, own_points
 from app.errors import InvalidError, quote
+from app.sql import Query, SqlScore
 
 
 @dataclass(frozen=True, eq=False)
 class FittedQda(Fitted):
+    form = "qda"
     normals: Normals
     priors: Annotated[Floats, "classes"]
 
@@ -28,7 +32,18 @@ class FittedQda(Fitted):
         return Scores(in_blocks(self._probabilities, x, self.normals.means.size))
 
     def _probabilities(self, x: Floats) -> Floats:
-        return softmax(self.normals.log_densities(x).T + np.log(self.priors))
+        return softmax(self._logs(x))
+
+    def _logs(self, x: Floats) -> Floats:
+        logs: Floats = self.normals.log_densities(x).T + np.log(self.priors)
+        return logs
+
+    def log_odds(self, x: Floats) -> Floats:
+        return second_against_first(self._logs, x, self.normals.means.size)
+
+    def sql(self, columns: Sequence[str], query: Query) -> SqlScore:
+        densities = self.normals.log_densities_sql(columns, query)
+        return SqlScore(query.linear(np.log(self.priors[1] / self.priors[0]), [-1, 1], densities))
 
     @property
     def cost_per_row(self) -> int:
@@ -54,6 +69,7 @@ class Qda(Discriminant, frozen=True):
         "more rows than there are columns. Add shrinkage for a small class.",
         cost="Linear in rows.",
     )
+    forms = (FittedQda,)
     type: Literal["qda"] = Field(default="qda", description="Quadratic discriminant analysis.")
 
     def check(self, class_counts: Mapping[str, int], columns: int) -> None:

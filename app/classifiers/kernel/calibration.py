@@ -3,7 +3,8 @@
 import numpy as np
 
 from app.arrays import Floats, Mask
-from app.classifiers.linear.likelihood import Basis, Likelihood
+from app.classifiers.linear.basis import Basis
+from app.classifiers.linear.likelihood import Likelihood
 from app.classifiers.linear.newton import newton
 from app.classifiers.numerics.arithmetic import Scaling
 

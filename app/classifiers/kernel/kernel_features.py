@@ -7,12 +7,14 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.classifiers.base import Design, Fitted, Scores, Summary
+from app.classifiers.design import Design
+from app.classifiers.fitted import Fitted, Scores, Summary
 from app.classifiers.kernel.kernels import Kernel, KernelClassifier
 from app.classifiers.numerics.arithmetic import block_rows, slices, softmax
 from app.classifiers.numerics.reporting import INTERCEPT, named, own_coefficients
 from app.errors import Notice
 from app.parallel import parallel_map
+from app.sql import Query, SqlScore
 
 MAX_ROWS = 200_000
 MAX_EXACT_ROWS = 2000
@@ -29,6 +31,7 @@ COST = (
 class FittedKernelModel(Fitted):
     """log P(class j) = intercepts[j] + K(x, vectors) @ alphas[:, j], up to a constant."""
 
+    form = "kernel_model"
     kernel: Kernel
     alphas: Annotated[Floats, "vectors classes"]
     intercepts: Annotated[Floats, "classes"]
@@ -40,6 +43,14 @@ class FittedKernelModel(Fitted):
 
     def score(self, x: Floats) -> Scores:
         return Scores(softmax(self.kernel.combine(x, self.alphas) + self.intercepts))
+
+    def log_odds(self, x: Floats) -> Floats:
+        logs = self.kernel.combine(x, self.alphas) + self.intercepts
+        return logs[:, 1] - logs[:, 0]
+
+    def sql(self, columns: Sequence[str], query: Query) -> SqlScore | None:
+        alphas, intercept = self.alphas[:, 1] - self.alphas[:, 0], self.intercepts[1] - self.intercepts[0]
+        return self.kernel.sql(alphas, intercept, columns, query)
 
     @property
     def cost_per_row(self) -> int:

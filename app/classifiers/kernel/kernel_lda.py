@@ -8,9 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats
-from app.classifiers.base import Design, Fit, Guide
+from app.classifiers.base import Fit, Guide
+from app.classifiers.design import Design
 from app.classifiers.generative.discriminant import refuse_single_rows
-from app.classifiers.kernel.kernel_features import COST, MAX_ROWS, feature_space
+from app.classifiers.kernel.kernel_features import COST, MAX_ROWS, FittedKernelModel, feature_space
 from app.classifiers.kernel.kernels import KernelClassifier
 from app.classifiers.numerics.arithmetic import slices
 from app.classifiers.numerics.normals import first_dependent
@@ -29,6 +30,7 @@ class KernelLda(KernelClassifier, BayesClassifier, frozen=True):
         carries_training_rows=True,
         max_rows=MAX_ROWS,
     )
+    forms = (FittedKernelModel,)
     type: Literal["kernel_lda"] = Field(default="kernel_lda", description="Kernel discriminant analysis.")
     ridge: Positive = Field(default=0.001, description="Added to the pooled covariance's diagonal: larger is smoother.")
 

@@ -4,10 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.classifiers.base import Design, Fit, Guide
-from app.classifiers.kernel.kernel_features import COST, MAX_ROWS, feature_space
+from app.classifiers.base import Fit, Guide
+from app.classifiers.design import Design
+from app.classifiers.kernel.kernel_features import COST, MAX_ROWS, FittedKernelModel, feature_space
 from app.classifiers.kernel.kernels import KernelClassifier
-from app.classifiers.linear.likelihood import Basis, Likelihood
+from app.classifiers.linear.basis import Basis
+from app.classifiers.linear.likelihood import Likelihood
 from app.classifiers.linear.logistic import class_coefficients
 from app.classifiers.linear.newton import NOT_CONVERGED, maximise
 from app.classifiers.parameters import Positive
@@ -24,6 +26,7 @@ class KernelLogistic(KernelClassifier, frozen=True):
         carries_training_rows=True,
         max_rows=MAX_ROWS,
     )
+    forms = (FittedKernelModel,)
     type: Literal["kernel_logistic"] = Field(default="kernel_logistic", description="Kernel logistic regression.")
     ridge: Positive = Field(default=0.5, description="The penalty on αᵀKα: larger is smoother.")
 

@@ -1,18 +1,22 @@
 """Kernels: their settings, and their values between new rows and stored ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import sub
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from app.arrays import Floats
-from app.classifiers.base import Classifier, Plain, Summary
-from app.classifiers.numerics.arithmetic import FAR, in_blocks, middle, pull_in
+from app.classifiers.base import Classifier
+from app.classifiers.fitted import Plain, Summary
+from app.classifiers.numerics.arithmetic import FAR, Scaling, in_blocks, middle, pull_in
 from app.classifiers.numerics.distances import Distances
 from app.classifiers.parameters import Count, Positive
 from app.errors import InvalidError, Notice
+from app.sql import Query, SqlScore
 
 KernelName = Literal["linear", "polynomial", "radial"]
 
@@ -81,12 +85,23 @@ class Kernel(Plain):
         if self.name == "linear":
             weights = self.vectors.T @ coefficients
             return in_blocks(lambda rows: self._centred(rows) @ weights, x, x.shape[1])
+        if self.name == "radial" and len(x) == 1:
+            exponents = self._distances.exponents_of_one(list(map(sub, x.tolist()[0], self.centre.tolist())))
+            if exponents is not None:
+                return np.exp(exponents, out=exponents)[None] @ coefficients
         return in_blocks(lambda rows: self.values(rows) @ coefficients, x, len(self.vectors))
 
     def linear_form(self, coefficients: Floats, intercept: float) -> Floats:
         """For the linear kernel, intercept + K(x, vectors) @ coefficients as (p + 1,) coefficients on [1, x]."""
         weights = self.vectors.T @ coefficients
         return np.concatenate([[intercept - self.centre @ weights], weights])
+
+    def sql(self, coefficients: Floats, intercept: float, columns: Sequence[str], query: Query) -> SqlScore | None:
+        """intercept + K(x, vectors) @ coefficients. Only the linear kernel has SQL: the others need every vector."""
+        if self.name != "linear":
+            return None
+        centred = Scaling(self.centre, np.ones_like(self.centre)).centred_sql(columns, query)
+        return SqlScore(query.linear(intercept, self.vectors.T @ coefficients, centred))
 
     @property
     def cost_per_row(self) -> int:

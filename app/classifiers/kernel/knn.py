@@ -3,18 +3,23 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import dist, inf
+from operator import mul
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats, Ints
-from app.classifiers.base import Classifier, Design, Fit, Fitted, Guide, Scores, Summary, overflow
+from app.classifiers.base import Classifier, Fit, Guide, overflow
+from app.classifiers.design import Design
+from app.classifiers.fitted import Fitted, Scores, Summary
 from app.classifiers.numerics.arithmetic import FAR, block_rows, in_blocks, middle, pull_in, slices
 from app.classifiers.parameters import Count
 from app.errors import InvalidError
 
 TIE = (1 + 1e-9) ** 2  # on squared distances
+FEW_CELLS = 1000
 SLACK = 1e-8  # covers a tie and the rounding of the matrix product, relative to the squared lengths in it
 
 
@@ -22,6 +27,8 @@ SLACK = 1e-8  # covers a tie and the rounding of the matrix product, relative to
 class FittedKnn(Fitted):
     """The distinct training rows, and how often each occurs in each class."""
 
+    form = "knn"
+    counts_votes = True
     k: int
     points: Annotated[Floats, "points columns"]
     counts: Annotated[Ints, "points classes"]
@@ -52,7 +59,37 @@ class FittedKnn(Fitted):
         return np.ascontiguousarray(np.vstack([-2 * z.T, np.einsum("np,np->n", z, z)]))
 
     def score(self, x: Floats) -> Scores:
+        if len(x) == 1 and (shares := self._one_row(x.tolist()[0])):
+            return Scores(np.array([shares]))
         return Scores(in_blocks(self._shares, x, len(self.points)))
+
+    def _one_row(self, row: list[float]) -> list[float] | None:
+        """`_shares` in plain floats once the candidates are found. None for a far outlier, or many candidates."""
+        z = [(value - centre) / self._unit for value, centre in zip(row, self._centre.tolist(), strict=True)]
+        if not (square := sum(map(mul, z, z))) <= FAR:
+            return None
+        rough, (k, groups) = np.dot([*z, 1], self._search), self._grouping
+        minima = np.minimum.reduce(rough[: len(rough) - len(rough) % groups].reshape(-1, groups))
+        minima.partition(k - 1)
+        bound = minima.item(k - 1)
+        (point,) = (rough <= bound + SLACK * (abs(bound) + square)).nonzero()
+        if len(point) * (len(row) + 10) > FEW_CELLS:
+            return None
+        distances = [dist(row, near) for near in self.points.take(point, axis=0).tolist()]
+        voters, seen, reach = [], 0, inf
+        for distance, counts in sorted(zip(distances, self.counts.take(point, axis=0).tolist(), strict=True)):
+            if distance > reach:
+                break
+            voters.append(counts)
+            if (seen := seen + sum(counts)) >= self.k:
+                reach = min(reach, TIE**0.5 * distance)
+        return [sum(votes) / seen for votes in zip(*voters, strict=True)]
+
+    @cached_property
+    def _grouping(self) -> tuple[int, int]:
+        """k, and a number of groups. The k-th least of their minima is no less than the k-th least of all points."""
+        k = min(self.k, len(self.points))
+        return k, min(len(self.points), max(512, 8 * k))
 
     def _shares(self, x: Floats) -> Floats:
         with np.errstate(over="ignore"):
@@ -74,9 +111,7 @@ class FittedKnn(Fitted):
     def _candidates(self, z: Floats) -> tuple[Ints, Ints]:
         """Pairs of row (rising) and point that include all neighbours, found from quick but rounded distances."""
         rough = np.concatenate([z, np.ones((len(z), 1))], axis=1) @ self._search
-        points, k = len(self.points), min(self.k, len(self.points))
-        # The k-th least of some groups' minima is no less than the k-th least of all, and far quicker to find.
-        groups = min(points, max(512, 8 * k))
+        points, (k, groups) = len(self.points), self._grouping
         minima = rough[:, : points - points % groups].reshape(len(z), points // groups, groups).min(axis=1)
         minima.partition(k - 1, axis=1)
         bound = minima[:, k - 1]
@@ -112,6 +147,7 @@ class Knn(Classifier, frozen=True):
         carries_training_rows=True,
         max_rows=250_000,
     )
+    forms = (FittedKnn,)
     type: Literal["knn"] = Field(default="knn", description="K nearest neighbours.")
     k: Count = Field(default=5, description="How many neighbours vote. Rows tied with the k-th all count.")
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Floats, Ints, Mask
-from app.classifiers.base import Design, overflow
+from app.classifiers.base import overflow
+from app.classifiers.design import Design
 from app.classifiers.kernel.calibration import carries_signal, fit_sigmoid
 from app.classifiers.kernel.kernels import Kernel
 from app.classifiers.numerics.folds import assign_folds

@@ -10,7 +10,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.arrays import Floats, Ints
-from app.classifiers.base import Design, Fit, Fitted, Guide
+from app.classifiers.base import Fit, Guide
+from app.classifiers.design import Design
+from app.classifiers.fitted import Fitted
 from app.classifiers.kernel.kernels import Kernel, KernelClassifier
 from app.classifiers.kernel.machines import Contest, Machine, Trainer
 from app.classifiers.kernel.svm_fitted import FittedOneVersusAll, FittedOneVersusOne, FittedSvm
@@ -35,6 +37,7 @@ class Svm(KernelClassifier, frozen=True):
         max_rows=50_000,
     )
     for_more_rows = "kernel_logistic for a curved boundary, or logistic with ridge for a straight one"
+    forms = (FittedSvm, FittedOneVersusOne, FittedOneVersusAll)
     type: Literal["svm"] = Field(default="svm", description="Support vector machine.")
     cost: Positive | None = Field(
         default=None, ge=MIN_COST, le=MAX_COST, description="The price of a margin violation. By default, 1."
@@ -163,7 +166,7 @@ def _only_label(design: Design, fitted: Fitted) -> str | None:
     """The class that every training row is given, if there is just one."""
     labels: set[int] = set()
     for block in slices(len(design.y), 1000):
-        _, score, winners = fitted.score(design.x[block])
+        _, score, winners = fitted.score(design.x[block])[:3]
         if score is not None:
             winners = ((score > 0) != (design.positive == 0)).astype(np.int64)
         labels.update(np.unique(np.asarray(winners)).tolist())

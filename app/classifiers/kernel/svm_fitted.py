@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, pairwise
+from math import exp, nextafter
 from typing import Annotated
 
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.classifiers.base import Fitted, Scores, Summary, SupportVectors
+from app.classifiers.fitted import Fitted, Scores, Summary, SupportVectors
 from app.classifiers.kernel.calibration import couple
 from app.classifiers.kernel.kernels import Kernel
 from app.classifiers.numerics.arithmetic import in_blocks, sigmoid, softmax
 from app.classifiers.numerics.reporting import INTERCEPT, finite, named, own_coefficients
+from app.sql import Query, SqlScore
 
 EDGE = 1e-12  # keeps the threshold where probabilities exist on both sides of it
 
@@ -55,6 +57,7 @@ class SvmFitted(Fitted):
 class FittedSvm(SvmFitted):
     """The score f(x) rises with the positive class, whose log-odds are slope·f(x) + offset."""
 
+    form = "svm"
     coefficients: Annotated[Floats, "vectors"]
     intercept: float
     slope: float
@@ -74,10 +77,23 @@ class FittedSvm(SvmFitted):
 
     def score(self, x: Floats) -> Scores:
         score = self.kernel.combine(x, self.coefficients) + self.intercept
-        p, cut = sigmoid(self.slope * score + self.offset), self.default_threshold
         # Rounding and saturation flatten the sigmoid. Whatever they do, p > cut exactly when score > 0.
+        cut = self.default_threshold
+        if len(x) == 1:  # in plain floats, which take a fraction of NumPy's time
+            one = 1 / (1 + exp(min(-self.slope * score.item() - self.offset, 700)))
+            one = max(one, nextafter(cut, 1)) if score.item() > 0 else min(one, cut)
+            return Scores(np.array([[1 - one, one] if self.positive else [one, 1 - one]]), score)
+        p = sigmoid(self.slope * score + self.offset)
         p = np.where(score > 0, np.maximum(p, np.nextafter(cut, 1)), np.minimum(p, cut))
         return Scores(np.array([1 - p, p] if self.positive else [p, 1 - p]).T, score)
+
+    def log_odds(self, x: Floats) -> Floats:
+        of_positive = self.slope * (self.kernel.combine(x, self.coefficients) + self.intercept) + self.offset
+        return of_positive if self.positive else -of_positive
+
+    def sql(self, columns: Sequence[str], query: Query) -> SqlScore | None:
+        slope, offset = (self.slope, self.offset) if self.positive else (-self.slope, -self.offset)
+        return self.kernel.sql(slope * self.coefficients, slope * self.intercept + offset, columns, query)
 
     @property
     def cost_per_row(self) -> int:
@@ -104,6 +120,7 @@ class FittedSvm(SvmFitted):
 class FittedOneVersusAll(SvmFitted):
     """Machine j sets class j against the rest. The highest score wins."""
 
+    form = "svm_ova"
     coefficients: Annotated[Floats, "vectors classes"]
     intercepts: Annotated[Floats, "classes"]
     slopes: Annotated[Floats, "classes"]
@@ -139,6 +156,7 @@ class FittedOneVersusOne(SvmFitted):
     `coefficients[v, j]` is vector v's alpha in the machine of its own class against j.
     """
 
+    form = "svm_ovo"
     coefficients: Annotated[Floats, "vectors classes"]
     intercepts: Annotated[Floats, "classes classes"]
     slopes: Annotated[Floats, "classes classes"]

@@ -6,57 +6,19 @@ Coefficients are (K, q): for each class but the last, its log-odds against the l
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.classifiers.numerics.arithmetic import BLOCK_CELLS, BLOCKS_PER_TASK, Scaling, slices, thinned
-from app.classifiers.numerics.normals import first_dependent, mean_and_scatter
+from app.classifiers.linear.basis import Basis
+from app.classifiers.linear.losses import class_terms, log_probabilities, two_class_terms
+from app.classifiers.numerics.arithmetic import BLOCK_CELLS, BLOCKS_PER_TASK, slices
 from app.parallel import parallel_map
 
 Result = TypeVar("Result")
 
-MAX_CONDITION = 1e6
 MAX_CACHED_CELLS = 2_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Basis:
-    """Columns on which Newton's method is well conditioned: [1, z], or for nearly collinear data [1, z] @ rotation."""
-
-    scaling: Scaling
-    rotation: Floats | None = None
-
-    @classmethod
-    def of(cls, x: Floats, ridge: float) -> Self:
-        scaling = Scaling.of(x)
-        if ridge > 0:
-            return cls(Scaling(scaling.centre, np.hypot(scaling.scale, np.sqrt(ridge / len(x)))))
-        sample = scaling.apply(thinned(x, max(1000, 4 * x.shape[1])))
-        sample = sample[:, np.ptp(sample, axis=0) > 0]
-        spectrum = np.linalg.eigvalsh(np.atleast_2d(np.corrcoef(sample.T))) if sample.size else np.ones(1)
-        if spectrum[0] * MAX_CONDITION > spectrum[-1]:
-            return cls(scaling)
-        mean, scatter = mean_and_scatter(x, np.arange(len(x)), scaling)
-        if first_dependent(scatter) is not None:
-            return cls(scaling)
-        rotation = np.eye(len(mean) + 1)
-        rotation[1:, 1:] = np.linalg.inv(scatter) * np.sqrt(len(x))
-        rotation[0, 1:] = -mean @ rotation[1:, 1:]
-        return cls(scaling, rotation)
-
-    def columns(self, x: Floats) -> Floats:
-        """(q, n): transposed, so that weighting the rows runs along memory."""
-        z = np.empty((x.shape[1] + 1, len(x)))
-        z[0], z[1:] = 1, x.T
-        z[1:] -= self.scaling.centre[:, None]
-        z[1:] *= 1 / self.scaling.scale[:, None]
-        return z if self.rotation is None else self.rotation.T @ z
-
-    def unrotate(self, coefficients: Floats) -> Floats:
-        """Coefficients (q, k) on these columns, as coefficients on [1, z]."""
-        return coefficients if self.rotation is None else self.rotation @ coefficients
 
 
 class Derivatives(NamedTuple):
@@ -91,6 +53,8 @@ class Likelihood:
         return self.ridge > 0 and self.classes > 2 and self.shape[0] * self.shape[1] > 200
 
     def subset(self, rows: Ints, copies: Floats) -> "Likelihood":
+        """Some rows, each counted `copies` times as often as here."""
+        copies = copies if self.copies is None else copies * self.copies[rows]
         return Likelihood(self.x.take(rows, axis=0), self.y[rows], self.classes, self.basis, self.ridge, copies)
 
     @cached_property
@@ -116,8 +80,7 @@ class Likelihood:
         return reduce(combine, parallel_map(lambda task: reduce(combine, results(task)), tasks))
 
     def derivatives(self, coefficients: Floats) -> Derivatives:
-        block = self._two_classes if self.classes == 2 else self._many_classes
-        total = self.over_blocks(lambda z, rows: block(coefficients, z, rows), Derivatives.plus)
+        total = self._unpenalised(coefficients)
         if self.ridge == 0:
             return total
         coupling, diagonal = self._penalty_factors
@@ -140,60 +103,65 @@ class Likelihood:
         coupling = np.eye(self.classes - 1) - (1 / self.classes if self.classes > 2 else 0)
         return coupling, np.concatenate([[0], 2 * np.square(np.sqrt(self.ridge) / self.basis.scaling.scale)])
 
+    def _unpenalised(self, coefficients: Floats) -> Derivatives:
+        block = self._two_classes if self.classes == 2 else self._many_classes
+        return self.over_blocks(lambda z, rows: block(coefficients, z, rows), Derivatives.plus)
+
     def _two_classes(self, coefficients: Floats, z: Floats, rows: slice) -> Derivatives:
-        sign = 1.0 - 2 * self.y[rows]
-        margin = coefficients[0] @ z * sign
-        # Written in exp(−|margin|), the terms keep their digits however certain the fit becomes.
-        root_odds = np.exp(-0.5 * np.abs(margin))
-        odds = root_odds * root_odds
-        likelier = 1 / (1 + odds)
-        losses = np.log1p(odds) - np.minimum(margin, 0)
-        residuals = np.maximum(odds, margin < 0) * likelier * sign
-        spread = root_odds * likelier
-        if self.copies is not None:
-            copies = self.copies[rows]
-            losses, residuals, spread = losses * copies, residuals * copies, spread * np.sqrt(copies)
+        copies = None if self.copies is None else self.copies[rows]
+        losses, residuals, spread = two_class_terms(coefficients[0] @ z, self.y[rows], copies)
         weighted = z * spread
         return Derivatives(losses.sum(), -(z @ residuals)[None], weighted @ weighted.T)
 
     def _many_classes(self, coefficients: Floats, z: Floats, rows: slice) -> Derivatives:
         copies = np.ones(z.shape[1]) if self.copies is None else self.copies[rows]
-        logs, own = log_probabilities(coefficients, z), (self.y[rows], np.arange(z.shape[1]))
-        p = np.exp(logs)
-        others = (1 - np.eye(self.classes)) @ p  # 1 − p, without cancellation
-        residuals = p.copy()
-        residuals[own] = -others[own]
-        loss, gradient = -float(logs[own] @ copies), (residuals[:-1] * copies) @ z.T
-        variances = (p * others * copies)[:-1]
+        loss, residuals, variances, p = class_terms(coefficients @ z, self.y[rows], copies)
+        gradient = residuals @ z.T
         if self.matrix_free:
             return Derivatives(loss, gradient, (variances @ np.square(z).T).ravel())
-        weighted = ((p[:-1] * np.sqrt(copies))[:, None] * z).reshape(coefficients.size, -1)
+        weighted = ((p * np.sqrt(copies))[:, None] * z).reshape(coefficients.size, -1)
         hessian = -(weighted @ weighted.T)
         for block, variance in zip(slices(coefficients.size, len(z)), variances, strict=True):
             hessian[block, block] = (z * variance) @ z.T
         return Derivatives(loss, gradient, hessian)
 
+    def score_scatter(self, coefficients: Floats) -> Floats:
+        """Σ sᵢsᵢᵀ (K·q, K·q), where sᵢ is row i's weighted part of the gradient: the filling of a sandwich."""
+
+        def block(z: Floats, rows: slice) -> Floats:
+            copies = np.ones(z.shape[1]) if self.copies is None else self.copies[rows]
+            residuals = class_terms(coefficients @ z, self.y[rows], copies).residuals
+            scores = (residuals[:, None] * z).reshape(coefficients.size, -1)
+            scatter: Floats = scores @ scores.T
+            return scatter
+
+        return self.over_blocks(block, np.add)
+
     def hessian_product(self, coefficients: Floats) -> Callable[[Floats], Floats]:
         """Multiplies a direction (K, q) by the Hessian at `coefficients`, without forming it."""
         coupling, diagonal = self._penalty_factors
-        scaling, p = self.basis.scaling, np.empty((self.classes - 1, len(self.y)))
-
-        def keep_probabilities(z: Floats, rows: slice) -> None:
-            p[:, rows] = np.exp(log_probabilities(coefficients, z)[:-1])
-
-        self.over_blocks(keep_probabilities, lambda _first, _second: None)
+        p = np.exp(log_probabilities(self.log_odds(coefficients))[:-1])
 
         def product(direction: Floats) -> Floats:
             # Straight on x: rounding here can only slow the search, as the gradient alone decides where it ends.
             moves = self.log_odds(direction)
             moves -= np.einsum("kn,kn->n", p, moves)
             moves *= p if self.copies is None else p * self.copies
-            totals = moves.sum(axis=1, keepdims=True)
-            slopes = (moves @ self.x - totals * scaling.centre) / scaling.scale
-            image: Floats = np.hstack([totals, slopes]) + coupling @ direction * diagonal
+            image: Floats = self.sums(moves) + coupling @ direction * diagonal
             return image
 
         return product
+
+    def sums(self, weights: Floats) -> Floats:
+        """`weights` (K, n) times the columns of a basis without rotation, as (K, q)."""
+        totals, scaling = weights.sum(axis=1, keepdims=True), self.basis.scaling
+        return np.hstack([totals, (weights @ self.x - totals * scaling.centre) / scaling.scale])
+
+    def moves(self, direction: Floats) -> Iterator[tuple[Floats, Floats, slice]]:
+        """For each block of rows: how a direction (K, q) moves their log-odds, and the sum of its terms' sizes."""
+        for rows in self._blocks:
+            z = self.basis.columns(self.x[rows]) if self._columns is None else self._columns[:, rows]
+            yield direction @ z, np.abs(direction) @ np.abs(z), rows
 
     def log_odds(self, coefficients: Floats) -> Floats:
         """(K, n), by one quick product with x that loses digits to a large offset."""
@@ -201,11 +169,3 @@ class Likelihood:
         log_odds: Floats = on_x[1:].T @ self.x.T
         log_odds += on_x[0, :, None]
         return log_odds
-
-
-def log_probabilities(coefficients: Floats, z: Floats) -> Floats:
-    """(J, n), from columns z (q, n)."""
-    logs: Floats = np.vstack([coefficients @ z, np.zeros(z.shape[1])])
-    logs -= logs.max(axis=0)
-    logs -= np.log(np.exp(logs).sum(axis=0))
-    return logs

@@ -9,10 +9,14 @@ import numpy as np
 from pydantic import Field
 
 from app.arrays import Floats
-from app.classifiers.base import Classifier, Design, Fit, Guide, Refitter, Summary
+from app.classifiers.base import Classifier, Fit, Guide, Refitter
+from app.classifiers.design import Design
+from app.classifiers.fitted import Summary
 from app.classifiers.linear import reweighting
+from app.classifiers.linear.basis import Basis
+from app.classifiers.linear.coded_likelihood import CodedLikelihood
 from app.classifiers.linear.fitted import LinearFitted
-from app.classifiers.linear.likelihood import Basis, Likelihood
+from app.classifiers.linear.likelihood import Likelihood
 from app.classifiers.linear.newton import NOT_CONVERGED, Solution, balance, maximise
 from app.classifiers.linear.separation import separation_notice
 from app.classifiers.numerics.arithmetic import norms, slices
@@ -27,17 +31,23 @@ PENALISED_NOTE = (
     "A ridge penalty biases the estimates toward zero, so standard errors, p-values, intervals and AIC "
     "would mislead and are not given."
 )
+WEIGHTED_NOTE = (
+    "The rows carry sampling weights, so the standard errors are the sandwich (HC0) ones, and AIC does not apply."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class FittedLogistic(LinearFitted):
     """`error_roots[k]` is R, with RRᵀ the covariance of the k-th contrast. A penalised fit has none."""
 
+    form = "logistic"
+    upgrades = (lambda record, _arrays: record.update(weighted=False),)
     error_roots: Annotated[Floats, "contrasts columns+1 columns+1"] | None
     deviance: float
     null_deviance: float
     iterations: int
     converged: bool
+    weighted: bool
 
     def is_sound(self) -> bool:
         contrasts = self.coefficients.shape[1] - 1
@@ -50,6 +60,7 @@ class FittedLogistic(LinearFitted):
         errors = np.full_like(estimates, np.nan)
         if self.error_roots is not None:
             errors = np.array([norms(own_coefficients(self.scaling.unscale(root), units)) for root in self.error_roots])
+        note = PENALISED_NOTE if self.error_roots is None else WEIGHTED_NOTE if self.weighted else None
         return {
             "reference_class": classes[self.reference],
             "coefficients": [
@@ -59,10 +70,10 @@ class FittedLogistic(LinearFitted):
             ],
             "deviance": self.deviance,
             "null_deviance": self.null_deviance,
-            "aic": None if self.error_roots is None else self.deviance + 2 * estimates.size,
+            "aic": None if note else self.deviance + 2 * estimates.size,
             "iterations": self.iterations,
             "converged": self.converged,
-            "note": PENALISED_NOTE if self.error_roots is None else None,
+            "note": note,
         }
 
 
@@ -88,6 +99,9 @@ class Logistic(Classifier, frozen=True):
         "overlap, it is much like a linear SVM. Add ridge when they nearly separate, or there are many columns.",
         cost="Linear in rows.",
     )
+    forms = (FittedLogistic,)
+    takes_codes = True
+    takes_weights = True
     type: Literal["logistic"] = Field(default="logistic", description="Logistic regression.")
     ridge: Number = Field(
         default=0, ge=0, description="The penalty on squared coefficients. At 0, the fit has standard errors."
@@ -112,32 +126,50 @@ class Logistic(Classifier, frozen=True):
             )
 
     def _likelihood(self, design: Design) -> Likelihood:
-        return Likelihood(design.x, design.y, len(design.classes), Basis.of(design.x, self.ridge), self.ridge)
+        if design.coded is not None:
+            return CodedLikelihood.of(design, design.coded, self.ridge)
+        basis = Basis.of(design.x, self.ridge)
+        return Likelihood(design.x, design.y, len(design.classes), basis, self.ridge, design.weights)
 
     def _fit(self, design: Design) -> Fit:
         likelihood = self._likelihood(design)
-        solution, basis = maximise(likelihood, design.seed), likelihood.basis
+        solution, basis = _solve(design, likelihood), likelihood.basis
         fitted = FittedLogistic(
             scaling=basis.scaling,
             coefficients=class_coefficients(solution, basis),
             positive=design.positive,
-            error_roots=_error_roots(solution, basis) if self.ridge == 0 else None,
+            error_roots=_error_roots(solution, likelihood) if self.ridge == 0 else None,
             deviance=max(2 * float(solution.derivatives.loss - likelihood.penalty(solution.coefficients)), 0.0),
-            null_deviance=-2 * float(design.counts @ np.log(design.counts / len(design.y))),
+            null_deviance=-2 * float(design.class_weights @ np.log(design.class_weights / design.class_weights.sum())),
             iterations=solution.iterations,
             converged=solution.converged,
+            weighted=design.weights is not None,
         )
         if solution.separation is not None:
             return Fit(fitted, self, [separation_notice(design, likelihood, solution.separation)])
         return Fit(fitted, self, [] if solution.converged else [NOT_CONVERGED])
 
     def refitter(self, design: Design) -> Refitter | None:
-        """Not with a penalty, which would depend on each refit's standardising."""
-        if self.ridge > 0 or len(design.classes) > 2 or design.x.size > reweighting.MAX_CELLS:
+        """A quick refit for resampling. There is none with a penalty, which depends on each refit's standardising."""
+        if (
+            self.ridge > 0
+            or len(design.classes) > 2
+            or (design.coded is None and design.x.size > reweighting.MAX_CELLS)
+        ):
             return None
         likelihood = self._likelihood(design)
-        full = maximise(likelihood, design.seed)
-        return reweighting.Reweighting(likelihood, full.coefficients) if full.converged else None
+        if not (full := _solve(design, likelihood)).converged:
+            return None
+        if isinstance(likelihood, CodedLikelihood):
+            return reweighting.CodedReweighting(likelihood, full.coefficients)
+        return reweighting.Reweighting(likelihood, full.coefficients)
+
+
+def _solve(design: Design, likelihood: Likelihood) -> Solution:
+    if not isinstance(start := design.start, LinearFitted):
+        return maximise(likelihood, design.seed)
+    on_x = start.scaling.unscale(start.coefficients[:, :-1] - start.coefficients[:, -1:])
+    return maximise(likelihood, design.seed, likelihood.basis.express(on_x).T)
 
 
 def class_coefficients(solution: Solution, basis: Basis) -> Floats:
@@ -146,9 +178,17 @@ def class_coefficients(solution: Solution, basis: Basis) -> Floats:
     return np.column_stack([contrasts, np.zeros(len(contrasts))])
 
 
-def _error_roots(solution: Solution, basis: Basis) -> Floats:
+def _error_roots(solution: Solution, likelihood: Likelihood) -> Floats:
+    """Roots of the blocks of H⁻¹ or, with weights, of the sandwich H⁻¹·Σ sᵢsᵢᵀ·H⁻¹."""
     balanced, scale = balance(solution.derivatives.hessian)
-    values, vectors = np.linalg.eigh(balanced)
-    root = vectors / np.sqrt(np.maximum(values, 1e-16)) / scale[:, None]
+    try:
+        root = np.linalg.inv(np.linalg.cholesky(balanced)).T / scale[:, None]
+    except np.linalg.LinAlgError:  # under separation
+        values, vectors = np.linalg.eigh(balanced)
+        root = vectors / np.sqrt(np.maximum(values, 1e-16)) / scale[:, None]
+    if likelihood.copies is not None:
+        values, vectors = np.linalg.eigh(root.T @ likelihood.score_scatter(solution.coefficients) @ root)
+        root = root @ (vectors * np.sqrt(np.maximum(values, 0)))
     blocks = slices(len(root), solution.coefficients.shape[1])
-    return np.array([basis.unrotate(triangular_root(root[block].T).T) for block in blocks])
+    roots = [root] if len(blocks) == 1 else [triangular_root(root[block].T).T for block in blocks]
+    return np.array(list(map(likelihood.basis.unrotate, roots)))

@@ -11,6 +11,7 @@ from app.classifiers.linear.separation import separating_direction
 from app.errors import Notice
 
 MAX_ITERATIONS = 100
+WARM_ITERATIONS = 20
 MAX_HALVINGS = 40
 TOLERANCE = 1e-5  # on the last step's change to any row's log-odds; the error left is about its square
 SUBSAMPLE_ROWS = 40_000
@@ -31,10 +32,15 @@ class Solution(NamedTuple):
     separation: Floats | None = None
 
 
-def maximise(likelihood: Likelihood, seed: int) -> Solution:
-    counts = np.bincount(likelihood.y)
+def maximise(likelihood: Likelihood, seed: int, near: Floats | None = None) -> Solution:
+    """`near` (K, q) is thought to be close to the optimum. If it leads nowhere, the fit starts afresh."""
+    if near is not None:
+        solution = newton(likelihood, near, WARM_ITERATIONS)
+        if solution.converged or solution.separation is not None:
+            return solution
+    counts, totals = np.bincount(likelihood.y), np.bincount(likelihood.y, likelihood.copies)
     start = np.zeros(likelihood.shape)
-    start[:, 0] = np.log(counts[:-1] / counts[-1])
+    start[:, 0] = np.log(totals[:-1] / totals[-1])
     if len(likelihood.y) > 3 * SUBSAMPLE_ROWS:
         # A subsample's fit leaves about three passes over all rows. Rare classes go in whole.
         shares = np.minimum(SUBSAMPLE_ROWS / len(counts) / counts, 1)

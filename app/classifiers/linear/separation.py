@@ -6,9 +6,10 @@ probabilities of 0 and 1, prove nothing: a merely strong predictor gives those t
 
 import numpy as np
 
-from app.arrays import Floats
-from app.classifiers.base import Design
+from app.arrays import Floats, Ints
+from app.classifiers.design import Design
 from app.classifiers.linear.likelihood import Likelihood
+from app.classifiers.numerics.arithmetic import slices
 from app.errors import Notice, listing
 
 NEGLIGIBLE = 1e-7  # a component of a direction, against its largest
@@ -27,22 +28,21 @@ def separating_direction(likelihood: Likelihood, coefficients: Floats, step: Flo
 
 def _gains(likelihood: Likelihood, direction: Floats) -> float:
     """How many pairs of a row and a rival class the direction moves apart; −∞ if it moves any the wrong way."""
-    padded = np.vstack([direction, np.zeros(direction.shape[1])])
-
-    def count(z: Floats, rows: slice) -> float:
-        own = likelihood.y[rows], np.arange(z.shape[1])
-        moves, sizes = padded @ z, np.abs(padded) @ np.abs(z)
+    gains = 0
+    for moves, sizes, rows in likelihood.moves(np.vstack([direction, np.zeros(direction.shape[1])])):
+        own = likelihood.y[rows], np.arange(moves.shape[1])
         margins, noise = moves[own] - moves, ROUNDING * (sizes[own] + sizes)
-        return -np.inf if (margins < -noise).any() else float(np.count_nonzero(margins > noise))
-
-    return likelihood.over_blocks(count, float.__add__)
+        if (margins < -noise).any():
+            return -np.inf
+        gains += int(np.count_nonzero(margins > noise))
+    return gains
 
 
 def separation_notice(design: Design, likelihood: Likelihood, direction: Floats) -> Notice:
     gains = _gains(likelihood, direction)
     complete = gains == len(design.y) * (len(design.classes) - 1)
     involved = _needed_terms(likelihood, direction, gains)
-    alone = [k for k in range(len(design.terms)) if _separates_alone(design, k)]
+    alone = _separating_alone(design)
     terms = alone if alone and complete else alone + [k for k in involved if k not in alone]
     kind, extent = ("Complete", "every row") if complete else ("Quasi-complete", "some rows")
     return Notice(
@@ -67,10 +67,22 @@ def _needed_terms(likelihood: Likelihood, direction: Floats, gains: float) -> li
     return [int(k) for k in np.argsort(-sizes) if sizes[k] > NEGLIGIBLE * sizes.max()]
 
 
-def _separates_alone(design: Design, column: int) -> bool:
-    """Whether some cut on this column has whole classes on each side of it, rows on the cut aside."""
-    lows, highs = np.full(len(design.classes), np.inf), np.full(len(design.classes), -np.inf)
-    np.minimum.at(lows, design.y, design.x[:, column])
-    np.maximum.at(highs, design.y, design.x[:, column])
-    order = np.lexsort((highs, lows))
-    return bool(lows.min() < highs.max() and (np.maximum.accumulate(highs[order])[:-1] <= lows[order][1:]).any())
+def _separating_alone(design: Design) -> list[int]:
+    """The columns on which some cut has whole classes on each side of it, rows on the cut aside."""
+    by_class = [_ranges(design, np.flatnonzero(design.y == j)) for j in range(len(design.classes))]
+    lows, highs = np.array(by_class).transpose(1, 0, 2)
+    order = np.lexsort((highs, lows), axis=0)
+    lows, highs = np.take_along_axis(lows, order, axis=0), np.take_along_axis(highs, order, axis=0)
+    apart = (np.maximum.accumulate(highs)[:-1] <= lows[1:]).any(axis=0)
+    return [int(column) for column in np.flatnonzero(apart & (lows.min(axis=0) < highs.max(axis=0)))]
+
+
+def _ranges(design: Design, rows: Ints) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value in these rows."""
+    blocks = [rows[block] for block in slices(len(rows), 20_000)]
+    if design.coded is None:
+        found = [(x.min(axis=0), x.max(axis=0)) for x in map(design.x.__getitem__, blocks)]
+    else:
+        found = [design.coded.take(block).ranges() for block in blocks]
+    lows, highs = zip(*found, strict=True)
+    return np.min(lows, axis=0), np.max(highs, axis=0)

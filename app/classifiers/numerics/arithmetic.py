@@ -1,14 +1,19 @@
 """Array arithmetic that the classifiers share: blocks, scaling, and probabilities from logarithms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
 import numpy as np
 
-from app.arrays import Floats
-from app.classifiers.base import Plain, overflow
+from app.arrays import Floats, Ints
+from app.classifiers.base import overflow
+from app.classifiers.fitted import Plain
+from app.classifiers.numerics.coded import CodedMatrix
 from app.parallel import parallel_map
+from app.sql import Query
+
+Rows = TypeVar("Rows", Floats, Ints)
 
 BLOCK_CELLS = 2**17  # 1 MiB, so that a block stays in the processor's cache from one operation to the next
 BLOCKS_PER_TASK = 8
@@ -24,7 +29,7 @@ def block_rows(width: int) -> int:
     return max(16, BLOCK_CELLS // width)
 
 
-def in_blocks(function: Callable[[Floats], Floats], x: Floats, width: int) -> Floats:
+def in_blocks(function: Callable[[Rows], Floats], x: Rows, width: int) -> Floats:
     """`function(x)`, for a function of each row alone that needs `width` cells of working space a row."""
     size = block_rows(width)
     if len(x) <= size:
@@ -53,6 +58,12 @@ def softmax(logs: Floats) -> Floats:
     np.exp(by_class, out=by_class)
     by_class /= by_class.sum(axis=0)
     return by_class.T
+
+
+def second_against_first(logs: Callable[[Floats], Floats], x: Floats, width: int) -> Floats:
+    """Log-odds (n,), from a function that gives rows' log-probabilities (n, 2) up to a constant."""
+    both = in_blocks(logs, x, width)
+    return both[:, 1] - both[:, 0]
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -87,13 +98,23 @@ class Scaling(Plain):
 
     @classmethod
     def of(cls, x: Floats) -> Self:
-        """By medians, so that an outlier does not flatten the other rows."""
+        """A scaling by medians, so that an outlier does not flatten the other rows."""
         centre = middle(x)
         scale = middle(np.abs(thinned(x) - centre))
         for column in np.flatnonzero(scale == 0):
             deviations = np.abs(x[:, column] - centre[column])
             scale[column] = middle(deviations[deviations > 0]) if deviations.any() else 1
         return cls(centre, scale)
+
+    def among_dummies(self, matrix: CodedMatrix) -> Self:
+        """From a scaling of a matrix's dense columns, one of all its columns that leaves the dummies as they are."""
+        centre, scale = np.zeros(matrix.columns), np.ones(matrix.columns)
+        centre[matrix.dense_columns], scale[matrix.dense_columns] = self.centre, self.scale
+        return type(self)(centre, scale)
+
+    def of_dense(self, matrix: CodedMatrix) -> Self:
+        """The reverse."""
+        return type(self)(self.centre[matrix.dense_columns], self.scale[matrix.dense_columns])
 
     def is_sound(self) -> bool:
         return bool((self.scale > 0).all())
@@ -108,6 +129,11 @@ class Scaling(Plain):
         if not max(z.max(), -z.min()) <= FAR:
             raise overflow()
         return z
+
+    def centred_sql(self, columns: Sequence[str], query: Query) -> list[str]:
+        """Expressions for x − centre."""
+        pairs = zip(columns, self.centre, strict=True)
+        return [f"({column} - {query.number(centre)})" if centre else column for column, centre in pairs]
 
     def unscale(self, coefficients: Floats) -> Floats:
         """Coefficients (p + 1, k) on [1, z], as coefficients on [1, x]."""

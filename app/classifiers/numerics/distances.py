@@ -1,5 +1,7 @@
 """The exponent of a normal bump, −gamma·‖x − v‖², for the radial kernel and for kernel densities."""
 
+from operator import mul
+
 import numpy as np
 
 from app.arrays import Floats
@@ -20,6 +22,14 @@ class Distances:
         self._factors: Floats = np.ascontiguousarray(
             np.vstack([2 * gamma * vectors.T, -squares, np.full(len(vectors), -gamma)])
         )
+
+    def exponents_of_one(self, row: list[float]) -> Floats | None:
+        """(m,), with few calls to NumPy. None for a row, or vectors, that need the care of `exponents`."""
+        square = sum(map(mul, row, row))
+        if not (self._quick and square * max(1, self._gamma) < FAR):
+            return None
+        exponents: Floats = np.dot([*row, 1, square], self._factors)
+        return exponents
 
     def exponents(self, x: Floats) -> Floats:
         """(n, m), for centred rows (n, p)."""

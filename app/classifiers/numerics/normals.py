@@ -4,6 +4,7 @@ A covariance is held as its triangular root R, with Σ = RᵀR, found by QR. Squ
 lose half the digits on nearly collinear columns, such as the powers of a year.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
@@ -11,9 +12,11 @@ from typing import Annotated
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.classifiers.base import Plain
+from app.classifiers.fitted import Plain
 from app.classifiers.numerics.arithmetic import Scaling, block_rows, slices
+from app.classifiers.numerics.coded import Matrix
 from app.errors import InvalidError
+from app.sql import Query
 
 RANK_TOLERANCE = 1e-7
 MAX_COVARIANCE_CELLS = 20_000_000
@@ -26,7 +29,7 @@ def triangular_root(*parts: Floats) -> Floats:
     return np.vstack([root, np.zeros((columns - len(root), columns))])
 
 
-def mean_and_scatter(x: Floats, rows: Ints, scaling: Scaling) -> tuple[Floats, Floats]:
+def mean_and_scatter(x: Matrix, rows: Ints, scaling: Scaling) -> tuple[Floats, Floats]:
     """The mean (p,) of some rows, scaled, and the root (p, p) of their sums of squares about it."""
     columns = x.shape[1]
     # Measured from one of the rows, a column that is constant among them is exactly zero.
@@ -83,6 +86,17 @@ class Normals(Plain):
     def log_densities(self, x: Floats) -> Floats:
         """(normals, n), up to one constant."""
         return -0.5 * self.squared_distances(x) - self.half_log_determinants[:, None]
+
+    def log_densities_sql(self, columns: Sequence[str], query: Query) -> list[str]:
+        """An expression for each of `log_densities`."""
+        centred, densities = self.scaling.centred_sql(columns, query), []
+        for whitener, mean, half in zip(self._whiteners, self.means, self.half_log_determinants, strict=True):
+            white = [  # the whitener is lower triangular
+                query.linear(-row @ mean, (row / self.scaling.scale)[:used], centred[:used])
+                for used, row in enumerate(whitener, 1)
+            ]
+            densities.append(query.linear(-half, [-0.5] * len(white), [f"power({it}, 2)" for it in white]))
+        return densities
 
     def encoded_means(self) -> Floats:
         return self.means * self.scaling.scale + self.scaling.centre

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from app.arrays import Floats
-from app.classifiers.base import Summary
+from app.classifiers.fitted import Summary
 
 INTERCEPT = "(intercept)"
 MAX_MATRIX_TERMS = 50
