@@ -7,12 +7,13 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from app.arrays import Floats, Ints, Mask
-from app.metrics.predictions import Predictions
-from app.modelling.explain import attribution as explain
-from app.modelling.inputs.reading import Binder
+from app.arrays import Floats, Ints
+from app.modelling.answers import Answers, Column
+from app.modelling.explain.attribution import attribute
+from app.modelling.frames import as_frame
 from app.modelling.model import Model
 from app.tabular.table import Table
+from app.tabular.values import Labels
 
 _KEPT_PREFIX = "input_"
 
@@ -21,41 +22,41 @@ _KEPT_PREFIX = "input_"
 class ScoredBlock:
     """Consecutive rows of a dataset, starting at `offset`. Faulty rows hold typical values, and `errors` says why."""
 
-    model: Model
+    answers: Answers
     table: Table
     offset: int
-    values: Floats
-    predictions: Predictions
     errors: dict[int, str]
 
     @classmethod
     def of(cls, model: Model, table: Table, offset: int, threshold: float | None) -> Self:
-        values, errors = Binder(model).lenient_table(table)
+        rows = model.schema.read_table(table)
+        values, errors = rows.values, rows.errors()
         values[list(errors)] = model.typical_values
         predictions = model.predict_unchecked(values, threshold)
         for row in np.flatnonzero(predictions.overflowed()).tolist():
-            fault = model.overflow_fault(values, row)
+            fault = model.schema.overflow_fault(values, row)
             errors[row] = f"{fault.column}: {fault.message}"
             values[row] = model.typical_values
-        return cls(model, table, offset, values, predictions, errors)
+        return cls(Answers(model, values, predictions, threshold), table, offset, errors)
 
-    @property
-    def faulty(self) -> Mask:
-        faulty = np.zeros(len(self.values), dtype=bool)
-        faulty[list(self.errors)] = True
-        return faulty
-
-    def likelihood(self) -> Floats:
-        """(n,) rising with the positive class, NaN where faulty. An SVM's score, as its probabilities can tie at 1."""
-        _, probabilities, scores = self.predictions
-        return np.where(self.faulty, np.nan, probabilities[:, self.model.positive] if scores is None else scores)
+    def ranking(self) -> Floats:
+        """(n,) rising with the positive class, NaN where faulty. Not the probability, which can tie at 1."""
+        model, scores = self.answers.model, self.answers.predictions.scores
+        if scores is None:
+            scores = model.predict_ranked(self.answers.values).log_odds
+            assert scores is not None, "only two classes are ranked"
+            scores = scores if model.positive else -scores
+        ranking = scores.copy()
+        ranking[list(self.errors)] = np.nan
+        return ranking
 
     def frame(self, rows: Ints, keep: Sequence[str], *, with_reasons: bool) -> pl.DataFrame:
         """The download's columns for some of the block's rows."""
-        answers = pl.DataFrame(self._answers(rows) | (self._reasons(rows) if with_reasons else {}))
-        errors = pl.repeat(None, len(self.values), dtype=pl.String, eager=True)
+        errors = pl.repeat(None, len(self.table), dtype=pl.String, eager=True)
         errors = errors.scatter(list(self.errors), pl.Series(list(self.errors.values()), dtype=pl.String)).gather(rows)
-        frame = answers.fill_nan(None).select(pl.when(errors.is_null()).then(pl.all()))
+        frame = (
+            as_frame(self._columns(rows, with_reasons)).fill_nan(None).select(pl.when(errors.is_null()).then(pl.all()))
+        )
         frame.insert_column(0, pl.Series("row", rows + self.offset, dtype=pl.Int64))
         frame.insert_column(3, errors.alias("error"))
         if not keep:
@@ -64,35 +65,34 @@ class ScoredBlock:
         kept.columns = _unclashing(keep, frame.columns)
         return kept.hstack(frame)
 
-    def _answers(self, rows: Ints) -> dict[str, object]:
-        model, labels, probabilities = self.model, self.predictions.labels[rows], self.predictions.probabilities[rows]
-        answers: dict[str, object] = {"label": pl.Series(model.classes).gather(labels)}
+    def _columns(self, rows: Ints, with_reasons: bool) -> dict[str, Column]:
+        """A download always has `probability`: above two classes, the label's. Its reasons come before its flags."""
+        model, values, predictions, threshold = self.answers
+        if len(rows) < len(values):
+            values, predictions = values[rows], predictions.take(rows)
+        columns = Answers(model, values, predictions, threshold).columns()
+        by_class = {name: columns.pop(name) for name in (f"probability_{label}" for label in model.classes)}
+        first: dict[str, Column] = {
+            name: columns.pop(name) for name in ("label", "probability", "score") if name in columns
+        }
         if model.positive is None:
-            answers["probability"] = probabilities[np.arange(len(rows)), labels]
-            answers |= {f"probability_{name}": probabilities[:, j] for j, name in enumerate(model.classes)}
-        else:
-            answers["probability"] = probabilities[:, model.positive]
-        if self.predictions.scores is not None:
-            answers["score"] = self.predictions.scores[rows]
-        return answers
-
-    def _reasons(self, rows: Ints) -> dict[str, object]:
-        attribution = explain.attribute(self.model, self.values[rows])
-        contributions = attribution.contributions
-        contributions[~np.isfinite(contributions).all(axis=1)] = np.nan
-        names = [feature.name for feature in self.model.features]
-        names_or_none = pl.Series([*names, None])
-        reasons = attribution.reasons() % len(names_or_none)
-        return (
-            {f"reason_{rank}": names_or_none.gather(column) for rank, column in enumerate(reasons.T, 1)}
-            | {"baseline": attribution.baselines}
-            | {f"contribution_{name}": column for name, column in zip(names, contributions.T, strict=True)}
-        )
+            first |= {"probability": predictions.probabilities[np.arange(len(rows)), predictions.labels]} | by_class
+        return first | (_reasons(model, values) if with_reasons else {}) | columns
 
 
-def likeliest(likelihood: Floats, count: int) -> Ints:
+def likeliest(ranking: Floats, count: int) -> Ints:
     """The rows with the greatest values, in order. Ties go to the earlier row, and NaN is never chosen."""
-    return np.argsort(-likelihood, kind="stable")[: min(count, np.count_nonzero(~np.isnan(likelihood)))]
+    return np.argsort(-ranking, kind="stable")[: min(count, np.count_nonzero(~np.isnan(ranking)))]
+
+
+def _reasons(model: Model, values: Floats) -> dict[str, Column]:
+    attribution, names = attribute(model, values), tuple(model.schema.names)
+    contributions = attribution.contributions
+    contributions[~np.isfinite(contributions).all(axis=1)] = np.nan
+    ranked = enumerate(attribution.reasons().astype(np.int32).T, 1)
+    columns: dict[str, Column] = {f"reason_{rank}": Labels(codes, names) for rank, codes in ranked}
+    columns["baseline"] = attribution.baselines
+    return columns | {f"contribution_{name}": column for name, column in zip(names, contributions.T, strict=True)}
 
 
 def _unclashing(keep: Sequence[str], answers: Sequence[str]) -> list[str]:

@@ -1,18 +1,22 @@
-"""A fitted model: an encoder, a fitted classifier, and the rule that turns probabilities into labels."""
+"""A fitted model: how it reads and encodes rows, its classifier, and what turns probabilities into decisions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
-from operator import gt, lt
 from typing import Any, Self
 
 import numpy as np
 
-from app.arrays import Floats, Ints, Mask
-from app.classifiers.base import Classifier, Fitted
-from app.errors import MAX_FAULTS, Fault, InvalidError, Notice
-from app.metrics.predictions import Predictions
+from app.arrays import Floats, Ints
+from app.classifiers.base import Classifier
+from app.classifiers.fitted import Fitted, OneRowScorer
+from app.errors import InvalidError, Notice
+from app.metrics.predictions import Predictions, label_by_threshold
+from app.modelling.calibration import ModelCalibration, Recalibration
+from app.modelling.grades import Grade
 from app.modelling.inputs.features import Feature
+from app.modelling.inputs.reading import ModelReading
+from app.modelling.inputs.schema import InputSchema
 from app.modelling.population import Population
 from app.modelling.recipe import Recipe
 from app.modelling.transforms.encoding import Encoder
@@ -21,7 +25,7 @@ from app.modelling.tuning import Tuning
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`values`, below, is always (n, features): each number, or each level's index; NaN only if the model imputes."""
+    """A fitted recipe. Wherever a method takes `values`, they are (n, features), as `schema` reads them."""
 
     recipe: Recipe
     """As requested, so that a refit resolves its own defaults and does its own tuning."""
@@ -38,6 +42,8 @@ class Model:
     """The dataset row of each support vector."""
     described: Population | None = None
     """Absent from the throwaway models of a resample."""
+    reading: ModelReading = field(default_factory=ModelReading)
+    recalibration: Recalibration | None = None
 
     @property
     def population(self) -> Population:
@@ -48,11 +54,16 @@ class Model:
     def features(self) -> tuple[Feature, ...]:
         return self.encoder.features
 
-    @property
-    def imputes(self) -> bool:
-        return self.encoder.fill is not None
+    @cached_property
+    def schema(self) -> InputSchema:
+        accepts_unseen = self.recipe.unseen == "average"
+        return InputSchema(self.features, self.reading, accepts_blanks=self.imputes, accepts_unseen=accepts_unseen)
 
     @property
+    def imputes(self) -> bool:
+        return self.recipe.imputes
+
+    @cached_property
     def positive_class(self) -> str | None:
         return None if self.positive is None else self.classes[self.positive]
 
@@ -61,12 +72,39 @@ class Model:
         """None above two classes."""
         if self.positive is None:
             return None
-        return float(self.fitted.default_threshold) if self.recipe.threshold is None else self.recipe.threshold
+        of_fit = float(self.fitted.default_threshold) if self.recipe.threshold is None else self.recipe.threshold
+        if self.recalibration is None:
+            return of_fit
+        chosen = self.recalibration.threshold
+        return self.recalibration.moved_threshold(of_fit) if chosen is None else chosen
+
+    @cached_property
+    def grades(self) -> tuple[Grade, ...]:
+        return self.recipe.grades or ()
+
+    @property
+    def calibration(self) -> ModelCalibration | None:
+        """The latest."""
+        return self.recalibration.calibrations[-1] if self.recalibration else None
+
+    @property
+    def uncalibrated(self) -> Self:
+        return replace(self, recalibration=None) if self.recalibration else self
+
+    @cached_property
+    def typical_values(self) -> Floats:
+        """(features,): each median, or commonest level."""
+        return np.array([feature.typical_code for feature in self.features])
 
     @cached_property
     def cost_per_row(self) -> int:
         """Roughly, the multiply-adds that scoring one row takes."""
         return int(self.fitted.cost_per_row) + len(self.encoder.terms)
+
+    @cached_property
+    def one_row_scorer(self) -> OneRowScorer | None:
+        """The fit's own, unless the model has more to do than encode a row and score it."""
+        return None if self.recalibration or self.grades or self.encoder.expands else self.fitted.one_row_scorer()
 
     def summary(self) -> dict[str, Any]:
         """What describes the fit, in the data's own units."""
@@ -74,15 +112,47 @@ class Model:
 
     def with_threshold(self, threshold: float) -> Self:
         check_threshold_applies(len(self.classes))
+        if self.recalibration:
+            return replace(self, recalibration=self.recalibration.model_copy(update={"threshold": threshold}))
         return replace(self, recipe=self.recipe.model_copy(update={"threshold": threshold}))
+
+    def with_grades(self, grades: tuple[Grade, ...]) -> Self:
+        require_two_classes(len(self.classes), "grades")
+        return replace(self, recipe=self.recipe.model_copy(update={"grades": grades or None}))
+
+    def with_calibration(self, calibration: ModelCalibration) -> Self:
+        before = self.recalibration
+        after = before.then(calibration) if before else Recalibration(calibrations=(calibration,))
+        return replace(self, recalibration=after)
+
+    def grade_codes(self, probability: Floats) -> Ints:
+        """(n,) indices into `grades`, from the positive class's probabilities."""
+        return self._grade_bounds.searchsorted(probability)
 
     def predict(self, values: Floats, threshold: float | None = None) -> Predictions:
         predictions = self.predict_unchecked(values, threshold)
-        _, probabilities, scores = predictions
+        probabilities, scores = predictions.probabilities, predictions.scores
         total = sum(probabilities.tolist()[0]) if len(values) == 1 else probabilities.sum()
         if not isfinite(total) or (scores is not None and not np.isfinite(scores).all()):
-            raise self.overflow_error(values, predictions.overflowed())
+            raise self.schema.overflow_error(values, predictions.overflowed())
         return predictions
+
+    def predict_ranked(self, values: Floats) -> Predictions:
+        """With two classes, adds the log-odds, which order the rows even where their probabilities round to 0 or 1."""
+        predictions = self.predict(values)
+        if self.positive is None:
+            return predictions
+        of_fit = self.uncalibrated.predict(values) if self.recalibration else predictions
+        log_odds = log_odds_of(of_fit.probabilities)
+        saturated = np.flatnonzero(~np.isfinite(log_odds) & (not self.fitted.counts_votes))
+        for start in range(0, len(saturated), self.encoder.block_rows):
+            rows = saturated[start : start + self.encoder.block_rows]
+            with np.errstate(all="ignore"):
+                log_odds[rows] = self.fitted.log_odds(self.encoder.encode(values[rows]))
+        if self.recalibration:
+            intercept, slope = self.recalibration.line
+            log_odds = (intercept if self.positive else -intercept) + slope * log_odds
+        return predictions._replace(log_odds=log_odds)
 
     @np.errstate(all="ignore")
     def predict_unchecked(self, values: Floats, threshold: float | None = None) -> Predictions:
@@ -94,68 +164,38 @@ class Model:
         size = self.encoder.block_rows
         if 0 < len(values) <= size:
             return self._predict_block(values, threshold)
-        first = self._predict_block(self.typical_values[None], threshold)
-        labels, probabilities = np.empty(len(values), dtype=np.int64), np.empty((len(values), len(self.classes)))
-        scores = None if first.scores is None else np.empty(len(values))
-        for start in range(0, len(values), size):
-            block = slice(start, start + size)
-            labels[block], probabilities[block], block_scores = self._predict_block(values[block], threshold)
-            if scores is not None:
-                scores[block] = block_scores
-        return Predictions(labels, probabilities, scores)
+        if not len(values):
+            return self._predict_block(self.typical_values[None], threshold).take(np.arange(0))
+        starts = range(0, len(values), size)
+        return Predictions.join([self._predict_block(values[start : start + size], threshold) for start in starts])
 
     def _predict_block(self, values: Floats, threshold: float | None) -> Predictions:
-        probabilities, scores, winners = self.fitted.score(self.encoder.encode(values))
-        if winners is None:
-            winners = Predictions.by_threshold(probabilities, self.positive, threshold).labels
-        return Predictions(winners, probabilities, scores)
-
-    def outside_range(self, values: Floats) -> Mask:
-        """(n, features): the numbers that lie beyond anything seen in training."""
-        low, high = self._limits
-        return (values < low) | (values > high)
-
-    def columns_outside_range(self, values: Floats) -> dict[int, list[str]]:
-        """By row, for the rows that have any."""
-        found: dict[int, list[str]] = {}
-        if len(values) == 1:  # NumPy would take longer over this than over the prediction.
-            row, (low, high) = values.tolist()[0], self._limits
-            if not (any(map(lt, row, low)) or any(map(gt, row, high))):
-                return found
-        for index, feature in np.argwhere(self.outside_range(values)).tolist():
-            found.setdefault(index, []).append(self.features[feature].name)
-        return found
-
-    def overflow_fault(self, values: Floats, row: int) -> Fault:
-        """Blames the row's number that is furthest from its training range."""
-        low, high = np.array(self._limits)
-        with np.errstate(all="ignore"):
-            excess = np.maximum(low - values[row], values[row] - high) / (high - low)
-        index = int(np.where(np.isnan(excess), -np.inf, excess).argmax())
-        return Fault(
-            row=row,
-            column=self.features[index].name,
-            message=f"{values[row, index]:g} is too large for this model's arithmetic; "
-            f"it was trained on {low[index]:g} to {high[index]:g}.",
+        x = self.encoder.encode(values) if len(values) == 1 else self.encoder.encode_for(self.classifier, values)
+        probabilities, scores, labels, points = (
+            self.fitted.score(x) if isinstance(x, np.ndarray) else self.fitted.score_coded(x)
         )
-
-    def overflow_error(self, values: Floats, overflowed: Mask) -> InvalidError:
-        faults = [self.overflow_fault(values, row) for row in np.flatnonzero(overflowed)[:MAX_FAULTS].tolist()]
-        first = faults[0]
-        return InvalidError(
-            "value_too_large", f"Row {first.row}, column {first.column!r}: {first.message} Check its units.", faults
-        )
+        if self.recalibration and self.positive is not None:
+            probabilities = self.recalibration.apply(probabilities, self.positive)
+        if labels is None:
+            labels = label_by_threshold(probabilities, self.positive, threshold)
+        return Predictions(labels, probabilities, scores, points)
 
     @cached_property
-    def typical_values(self) -> Floats:
-        """(features,): each median, or commonest level."""
-        return np.array([feature.typical_code for feature in self.features])
+    def _grade_bounds(self) -> Floats:
+        return np.array([grade.max_probability for grade in self.grades[:-1]])
 
-    @cached_property
-    def _limits(self) -> tuple[list[float], list[float]]:
-        low = [-np.inf if feature.min is None else feature.min for feature in self.features]
-        high = [np.inf if feature.max is None else feature.max for feature in self.features]
-        return low, high
+
+@np.errstate(divide="ignore")
+def log_odds_of(probabilities: Floats) -> Floats:
+    """(n,) of the second of two classes against the first. The smaller probability keeps the digits of both."""
+    return np.log(probabilities[:, 1]) - np.log(probabilities[:, 0])
+
+
+def require_two_classes(classes: int, setting: str) -> None:
+    if classes > 2:
+        raise InvalidError(
+            f"{setting}_needs_two_classes", f"`{setting}` is for two classes, and there are {classes}. Leave it out."
+        )
 
 
 def check_threshold_applies(classes: int) -> None:

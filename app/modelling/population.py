@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
+from app.modelling.inputs.features import Feature
+from app.modelling.transforms.chain import Chain
+from app.modelling.transforms.steps.pool import Pool
 
 MOST_BACKGROUND_ROWS = 32
 _DECILES = np.arange(1, 10) / 10
+_EVERY_SECOND_PERCENTILE = np.linspace(0, 1, 51)
 _LEAST_SHARE = 1e-4
 
 
@@ -20,24 +24,39 @@ class Distribution(BaseModel, frozen=True, allow_inf_nan=False):
     shares: list[float]
     missing: float = 0
     """The share with no value, which `shares` leaves out."""
+    percentiles: list[float] = []
+    """Of a numeric feature's ordinary values: every second one, from 0 to 100. Format 1 has none."""
 
     @classmethod
-    def of(cls, column: Floats, levels: Sequence[str] | None = None, missing: float = 0) -> Self:
-        """By deciles, or by level if the column (n,) indexes `levels`. Its values share what `missing` leaves."""
-        values = np.sort(column[~np.isnan(column)])
+    def of(
+        cls, column: Floats, levels: Sequence[str] | None = None, missing: float = 0, special: Sequence[float] = ()
+    ) -> Self:
+        """A column's (n,) shares by decile, or by level if it indexes `levels`. They add up to 1 − `missing`."""
+        values, percentiles = np.sort(column[~np.isnan(column)]), []
         if levels is None:
-            edges, repeats = np.unique(np.quantile(values, _DECILES), return_counts=True)
+            ordinary = values[~np.isin(values, special)] if special else values
+            deciles, spread = np.split(np.quantile(ordinary, [*_DECILES, *_EVERY_SECOND_PERCENTILE]), [len(_DECILES)])
+            edges, repeats = np.unique(deciles, return_counts=True)
             # A value that spans several deciles gets its own bin; else a column of nearly all ones would have one bin.
-            edges = np.union1d(edges, np.nextafter(edges[repeats > 1], -np.inf))
+            alone = np.append(edges[repeats > 1], special)
+            edges, percentiles = np.unique([*edges, *alone, *np.nextafter(alone, -np.inf)]), spread.tolist()
         else:
             edges = np.arange(len(levels) - 1, dtype=np.float64)
         counts = np.diff(values.searchsorted(edges, "right"), prepend=0, append=len(values))
-        return cls(edges=edges.tolist(), shares=(counts / len(values) * (1 - missing)).tolist(), missing=missing)
+        shares = counts / len(values) * (1 - missing)
+        return cls(edges=edges.tolist(), shares=shares.tolist(), missing=missing, percentiles=percentiles)
 
-    def stability_index(self, values: Floats, missing: int = 0, new: int = 0) -> float:
-        """The PSI of these values, together with counts of missing values and of new levels."""
-        counts = np.bincount(np.searchsorted(self.edges, values), minlength=len(self.shares))
-        actual = np.maximum(np.append(counts, [missing, new]) / (len(values) + missing + new), _LEAST_SHARE)
+    def share_of(self, value: float) -> float:
+        """The share of the bin that holds a value."""
+        return self.shares[int(np.searchsorted(self.edges, value))]
+
+    def counts(self, values: Floats, missing: int = 0, new: int = 0) -> Ints:
+        """The values in each bin, followed by the counts of missing values and of new levels."""
+        return np.append(np.bincount(np.searchsorted(self.edges, values), minlength=len(self.shares)), [missing, new])
+
+    def index_of(self, counts: Ints) -> float:
+        """The population stability index of rows with these `counts`."""
+        actual = np.maximum(counts / counts.sum(), _LEAST_SHARE)
         expected = np.maximum([*self.shares, self.missing, 0], _LEAST_SHARE)
         return float((actual - expected) @ np.log(actual / expected))
 
@@ -50,7 +69,9 @@ class Population(BaseModel, frozen=True, allow_inf_nan=False):
     background_weights: list[float]
     features: list[Distribution]
     probabilities: list[Distribution]
-    """Of each class."""
+    """Of each class, before any calibration."""
+    positive_share: float | None = Field(default=None, ge=0, le=1)
+    """Weighted, with two classes. Format 1 has none."""
 
     def describes(self, features: int, terms: int, classes: int) -> bool:
         return (
@@ -61,6 +82,12 @@ class Population(BaseModel, frozen=True, allow_inf_nan=False):
         )
 
 
-def steady(probabilities: Floats) -> Floats:
-    """Rounded, so that equal rows share a bin even where a matrix product differs in its last bits."""
+def round_for_binning(probabilities: Floats) -> Floats:
+    """In single precision, equal rows share a bin even where a matrix product differs in its last bits."""
     return probabilities.astype(np.float32).astype(np.float64)
+
+
+def as_binned(feature: Feature, chain: Chain, values: Floats) -> tuple[Floats, Sequence[str] | None]:
+    """A feature's values (n,) and levels as its distribution counts them: with rare levels pooled, if they are."""
+    pool = next((step for step in chain.steps if isinstance(step, Pool)), None)
+    return (pool.apply(values), pool.levels_after(feature.levels)) if pool else (values, feature.levels)

@@ -5,10 +5,23 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, StrictStr, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    model_validator,
+)
 
 from app.classifiers.catalogue import AnyClassifier
 from app.errors import Fault, InvalidError, quote
+from app.modelling.grades import Grades
+from app.modelling.transforms.base import Options
+from app.modelling.transforms.settings import NO_TRANSFORM, Transform
 
 EXPANSION_DEGREE = "expand.degree"
 
@@ -55,7 +68,7 @@ class Tune(_Request):
 
 
 class Recipe(_Request):
-    """Everything that turns rows into a fitted model: impute, encode, standardise, expand, tune, fit."""
+    """Everything that turns rows into a fitted model: each feature's steps, then expanding, tuning and fitting."""
 
     target: str = Field(description="The column to predict.", examples=["default"])
     features: list[str] | None = Field(
@@ -64,10 +77,23 @@ class Recipe(_Request):
         description="The columns to predict from. By default, every numeric and categorical column but the target.",
         examples=[["student", "balance", "income"]],
     )
+    exclude: list[str] = Field(default=[], description="Columns to leave out of the default features.", examples=[[]])
+    protected: list[str] = Field(
+        default=[],
+        description="Columns that may never be features, such as sex. Evaluations are segmented by them.",
+        examples=[[]],
+    )
+    weight_column: str | None = Field(
+        default=None,
+        description="A column of positive sampling weights, in any unit: 10 for a row kept one time in ten. "
+        "For `logistic`, `additive`, `scorecard` and `boosted_trees`.",
+    )
     categorical: list[str] = Field(
         default=[], description="Numeric columns whose values are to be treated as levels.", examples=[[]]
     )
-    classifier: AnyClassifier = Field(description="The method and its settings. `GET /v1/classifiers` lists them.")
+    classifier: AnyClassifier = Field(
+        description="The method and its settings. The catalogue of classifiers lists them."
+    )
     positive_class: Annotated[str, BeforeValidator(_spelled)] | None = Field(
         default=None,
         description="With two classes, the one whose probability, sensitivity and score are reported. "
@@ -78,11 +104,19 @@ class Recipe(_Request):
         description="With two classes, a row is labelled positive when its probability is above this. "
         "By default 0.5; for an SVM, the probability at score 0.",
     )
-    missing: Literal["drop", "impute", "error"] = Field(
+    grades: Grades | None = Field(default=None, description="With two classes, named bands of the probability.")
+    missing: Literal["drop", "impute", "indicate", "error"] = Field(
         default="drop",
         description="`drop` incomplete rows, `impute` the median or commonest level (also when predicting), "
-        "or refuse them with an `error`. Rows with no target are always dropped.",
+        "`indicate` (impute, and also learn what a blank means), or refuse them with an `error`. Rows with no target "
+        "are always dropped. `additive`, `boosted_trees` and `scorecard` default to `indicate`.",
     )
+    unseen: Literal["error", "average"] = Field(
+        default="error",
+        description="A level that training never had is an `error`, or is scored as the `average`: the pooled level "
+        "`(other)` if there is one. `additive`, `boosted_trees` and `scorecard` default to `average`.",
+    )
+    transforms: dict[str, Transform] = Field(default={}, description="Steps for some features, by name.", examples=[{}])
     standardize: StrictBool | None = Field(
         default=None,
         description="Centre numeric features and divide them by their standard deviation. "
@@ -92,9 +126,22 @@ class Recipe(_Request):
     tune: Tune | None = Field(default=None, description="Choose settings by cross-validation before the final fit.")
     seed: StrictInt = Field(default=0, ge=0, lt=2**32, description="The same seed gives the same model.")
 
+    @model_validator(mode="after")
+    def _apply_the_classifiers_defaults(self) -> Self:
+        if self.classifier.takes_features:
+            for name, default in (("missing", "indicate"), ("unseen", "average")):
+                if name not in self.model_fields_set:
+                    setattr(self, name, default)
+        return self
+
     @property
     def standardizes(self) -> bool:
         return self.classifier.standardizes if self.standardize is None else self.standardize
+
+    @property
+    def imputes(self) -> bool:
+        """Whether a row with a blank is kept in training, and answered."""
+        return self.missing in ("impute", "indicate")
 
     @property
     def degree(self) -> int:
@@ -107,8 +154,21 @@ class Recipe(_Request):
     @property
     def columns(self) -> list[str]:
         """The dataset's columns that training reads, once `features` is resolved."""
-        names = [self.target, *(self.features or []), self.group_column]
+        names = [self.target, *(self.features or []), self.group_column, self.weight_column]
         return [name for name in names if name is not None]
+
+    def transform_of(self, feature: str) -> Transform:
+        return self.transforms.get(feature, NO_TRANSFORM)
+
+    def options_for(self, feature: str) -> Options:
+        return Options(
+            transform=self.transform_of(feature),
+            missing=self.missing,
+            averages_unseen=self.unseen == "average",
+            # Where the fit is indifferent to units, standardising changes only the conditioning of the powers.
+            standardizes=self.standardizes or (self.degree > 1 and self.classifier.drops_redundant),
+            takes_features=self.classifier.takes_features,
+        )
 
     def with_settings(self, settings: Mapping[str, GridValue]) -> Self:
         """The recipe for one combination of its grid, with nothing left to tune."""
@@ -125,7 +185,7 @@ class Recipe(_Request):
             raise InvalidError(
                 "invalid_grid",
                 f"The grid holds {quote(dict(settings), 200)}, which `{self.classifier.type}` cannot take: "
-                f"{faults[0].message}. `GET /v1/classifiers` lists its settings.",
+                f"{faults[0].message}.",
                 faults,
             ) from None
         return self.model_copy(update={"classifier": classifier, "expand": expand, "tune": None})

@@ -2,7 +2,7 @@
 
 import io
 import json
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import getitem
 from zipfile import ZIP_STORED, ZipFile
 
@@ -11,6 +11,7 @@ import numpy as np
 MANIFEST = "model.json"
 
 
+@lru_cache(maxsize=1)
 def members(file):
     with ZipFile(io.BytesIO(file)) as opened:
         return {name: opened.read(name) for name in opened.namelist()}

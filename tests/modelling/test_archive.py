@@ -19,8 +19,9 @@ from tests.modelling.model_files import MANIFEST, manifest, members, npy, with_m
 from tests.modelling.training import clouds, table, train
 
 LIMITS = Limits()
+STEPS = {"special": [9], "clip": [0.1, 0.9], "spline": 2}
 FORMS = {
-    "logistic": ("logistic", 2, {"missing": "impute"}),
+    "logistic": ("logistic", 2, {"missing": "impute", "unseen": "average", "transforms": {"x": STEPS}}),
     "lda": ("lda", 3, {"standardize": True}),
     "qda": ("qda", 2, {}),
     "kernel_density": ("kernel_density", 2, {}),
@@ -30,6 +31,9 @@ FORMS = {
     "svm_ovo": ({"type": "svm", "kernel": "polynomial"}, 3, {}),
     "svm_ova": ({"type": "svm", "multiclass": "ova"}, 3, {}),
     "kernel_model": ("kernel_logistic", 2, {}),
+    "additive": ("additive", 2, {}),
+    "scorecard": ("scorecard", 2, {}),
+    "boosted_trees": ("boosted_trees", 2, {}),
 }
 ODD_VALUES = [None, True, -1, 0, 1, 7, 2**63, 0.5, 1e308, -1e308, 5e-324, float("nan"), "", "\ud800", [], {}]
 ARRAY_CHANGES = [
@@ -77,7 +81,7 @@ def works(file, change):
         model = archive.load(archive.dump(model))
         json.dumps([model.summary(), model.threshold], allow_nan=False)
         values = np.array([[0.3, 0], [-2, 1], [4, 2]])[:, : len(model.features)]
-        labels, shares, _ = model.predict(values)
+        labels, shares, _ = model.predict(values)[:3]
         assert set(labels) <= set(range(len(model.classes)))
         assert shares.min() >= 0
         assert shares.sum(axis=1) == pytest.approx(1)
@@ -157,8 +161,9 @@ def test_an_arrays_header_is_not_trusted(header):
         ("logistic", ("format",), 0),
         ("logistic", ("positive",), 0),
         ("svm", ("positive",), 0),
-        ("logistic", ("fill", 1), 0.5),
-        ("logistic", ("centre", 1), 1),
+        ("logistic", ("chains", 1, "steps", 0, "fill"), 0.5),
+        ("logistic", ("chains", 1, "basis"), {"step": "number", "centre": 1}),
+        ("logistic", ("chains", 0, "steps"), []),
         ("logistic", ("features", 0, "min"), 100),
         ("logistic", ("population", "background", 0, 1), 3),
         ("logistic", ("population", "background_weights", 0), 5),

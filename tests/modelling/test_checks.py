@@ -153,7 +153,7 @@ def test_a_chosen_positive_class_draws_no_warning(pair, chosen):
 def test_a_test_set_is_coded_as_the_training_rows_were():
     cases, warnings = cases_to_judge(read("y,site,b,a\nYES,West,1,2\nyes,NA,1,3\n"), train(data()).model)
     assert (cases.values.tolist(), cases.y.tolist()) == ([[2, 1, 2]], [1])
-    assert [notice.code for notice in warnings] == ["rows_dropped"]
+    assert [notice.code for notice in warnings] == ["rows_dropped", "selective_drop"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app.modelling.training import fitting
-from app.modelling.transforms.terms import Factor, count_terms, expand
+from app.modelling.transforms.terms import Shape, count_terms, expand
 from tests.modelling.training import clouds, coefficients, fit, probabilities, standardised, table, train, warned
 
 X, Y = clouds(120, 2)
@@ -36,9 +36,8 @@ def test_the_square_of_a_two_valued_number_is_dropped_with_its_multiples():
 @pytest.mark.parametrize("degree", [1, 2, 3, 5])
 @pytest.mark.parametrize(("numeric", "dummies"), [(3, []), (0, [1, 4]), (2, [1, 2, 3])])
 def test_terms_are_counted_without_being_built(numeric, dummies, degree):
-    factors = [Factor(index) for index in range(numeric)]
-    factors += [Factor(numeric + index, level + 1) for index, count in enumerate(dummies) for level in range(count)]
-    assert count_terms(numeric, dummies, degree) == len(set(expand(factors, degree)))
+    shapes = [Shape(1 + index, True) for index in range(numeric)] + [Shape(count, False) for count in dummies]
+    assert count_terms(shapes, degree) == len(set(expand(shapes, degree)))
 
 
 def test_a_numeric_column_taken_as_levels_is_ordered_by_value():

@@ -19,10 +19,10 @@ from app.tabular.table import Table
 from tests.harness import DEFAULT_CSV
 
 
-def read(text, **options):
+def read(content, **options):
     with tempfile.TemporaryDirectory() as folder:
         source, stored = Path(folder, "source"), Path(folder, "stored")
-        source.write_text(text)
+        source.write_bytes(content.encode() if isinstance(content, str) else content)
         return Table.open(stored, ingest(source, stored, ReadOptions(**options), Limits()).columns)
 
 
@@ -94,3 +94,25 @@ def refusal(*arguments, **fields):
     with pytest.raises(InvalidError) as raised:
         train(*arguments, **fields)
     return raised.value
+
+
+@cache
+def messy_loans(rows=900, age="age"):
+    """Blanks, a missing code, special codes, rare levels and a level named NA, all of which bear on `y`."""
+    random = np.random.default_rng(1)
+    income = random.lognormal(10.3, 0.6, rows).round()
+    ages = random.integers(19, 70, rows)
+    delays = random.choice([-8, -7, 0, 1, 2, 3, 6, 12], rows)
+    towns = ["Oslo", "New York", "Zürich", "St John's", "NA", "unknown", *(f"T{number}" for number in range(8))]
+    town = random.choice(towns, rows, p=[0.15] * 6 + [0.0125] * 8)
+    is_blank = random.random(rows) < 0.1
+    log_odds = 10 - np.log(income) - 0.03 * ages + 0.12 * np.abs(delays) + (town == "NA") + 1.5 * is_blank
+    columns = {
+        "income": np.where(is_blank, -999, income),
+        age: ages,
+        "delays": delays,
+        "town": town,
+        "branch": random.choice([1, 2, 10], rows),
+        "y": np.where(random.logistic(size=rows) < log_odds, "bad", "good"),
+    }
+    return read(pl.DataFrame(columns).write_csv(), missing_values=["unknown", "-999"])

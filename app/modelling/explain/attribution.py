@@ -22,7 +22,7 @@ _BLOCK_CELLS = 2**18
 class Explanation(BaseModel):
     """The baseline plus the contributions is the row's output."""
 
-    scale: Scale = Field(description="`log_odds` where the model is linear in them, else `probability`.")
+    scale: Scale = Field(description="`log_odds` where the model's own terms add up to them, else `probability`.")
     explained_class: str = Field(description="Whose output this is: the positive class, or above two, the label.")
     baseline: float = Field(description="The mean output over the training rows, or over their stored summary.")
     reasons: list[str] = Field(description="Up to four features that raise the class's probability, largest first.")
@@ -49,7 +49,7 @@ def explain(model: Model, values: Floats) -> list[Explanation]:
     attribution = attribute(model, values)
     overflowed = ~np.isfinite(attribution.contributions.sum(axis=1))
     if overflowed.any():
-        raise model.overflow_error(values, overflowed)
+        raise model.schema.overflow_error(values, overflowed)
     names, scale = [feature.name for feature in model.features], scale_of(model)
     rows = zip(*(part.tolist() for part in (*attribution, attribution.reasons())), strict=True)
     return [
@@ -68,37 +68,53 @@ def explain(model: Model, values: Floats) -> list[Explanation]:
 def attribute(model: Model, values: Floats) -> Attribution:
     positive = model.positive
     classes = model.predict_unchecked(values).labels if positive is None else np.full(len(values), positive)
-    linear = _linear_form(model)
-    return _by_shapley(model, values, classes) if linear is None else _by_weights(model, values, classes, *linear)
+    if scale_of(model) == "probability":
+        return _by_shapley(model, values, classes)
+    size = model.encoder.block_rows
+    blocks = [_in_log_odds(model, values[start : start + size]) for start in range(0, len(values), size)]
+    baseline = blocks[0][0] if blocks else 0.0
+    contributions = np.concatenate([np.empty((0, values.shape[1])), *(parts for _, parts in blocks)])
+    intercept, slope = model.recalibration.line if model.recalibration else (0.0, 1.0)
+    return Attribution(classes, np.full(len(values), intercept + slope * baseline), slope * contributions)
 
 
 def scale_of(model: Model) -> Scale:
-    return "probability" if _linear_form(model) is None else "log_odds"
+    explains_itself = model.classifier.takes_features and model.positive is not None
+    return "log_odds" if explains_itself or is_additive(model) else "probability"
+
+
+def is_additive(model: Model) -> bool:
+    """Whether the log-odds are a sum of one function of each feature."""
+    if model.positive is None or model.encoder.expands:
+        return False
+    return model.fitted.is_additive or model.fitted.log_odds_weights() is not None
 
 
 def check_row_limit(model: Model, rows: int, limits: Limits, *, in_batch: bool = False) -> None:
     """Only Shapley values are costly enough to limit."""
     limit = limits.max_prediction_rows if in_batch else limits.max_explained_rows
-    if rows > limit and scale_of(model) == "probability":
-        way_out = "Set `top`, or split the dataset." if in_batch else "Split them, or use POST /v1/scorings."
+    if rows > limit and not is_additive(model):
+        way_out = "Set `top`, or split the dataset." if in_batch else "Split them, or score them as a dataset."
         raise TooLargeError(
             "too_many_explanations",
             f"Explaining this model takes Shapley values, which are limited to {limit:,} rows at once, "
             f"and there are {rows:,}. {way_out}",
+            topic=None if in_batch else "explained_rows",
         )
 
 
-def _linear_form(model: Model) -> tuple[float, Floats] | None:
-    return None if model.positive is None or model.encoder.expands else model.fitted.log_odds_weights()
-
-
-def _by_weights(model: Model, values: Floats, classes: Ints, intercept: float, weights: Floats) -> Attribution:
-    means = np.array(model.population.term_means)
-    by_term = (model.encoder.encode(values) - means) * weights
+def _in_log_odds(model: Model, values: Floats) -> tuple[float, Floats]:
+    """The baseline and the contributions (n, features) of the fit, before any calibration."""
+    x = model.encoder.encode(values)
+    if (linear := model.fitted.log_odds_weights()) is None:
+        own = model.fitted.contributions(x)
+        assert own is not None, "a classifier that takes whole features explains them"
+        return own
+    (intercept, weights), means = linear, np.array(model.population.term_means)
     features, first_terms = np.unique([term[0].feature for term in model.encoder.terms], return_index=True)
     contributions = np.zeros(values.shape)
-    contributions[:, features] = np.add.reduceat(by_term, first_terms, axis=1)
-    return Attribution(classes, np.full(len(values), intercept + means @ weights), contributions)
+    contributions[:, features] = np.add.reduceat((x - means) * weights, first_terms, axis=1)
+    return float(intercept + means @ weights), contributions
 
 
 def _by_shapley(model: Model, values: Floats, classes: Ints) -> Attribution:

@@ -1,17 +1,18 @@
 """A few weighted rows that stand for the training rows in Shapley values, without being any of them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from app.arrays import Floats, Ints, Mask
-from app.modelling.inputs.features import typical_value
+from app.modelling.inputs.features import Feature, typical_value
 from app.modelling.population import MOST_BACKGROUND_ROWS
-from app.modelling.transforms.encoding import Encoder
 
 _SAMPLE_ROWS = 20_000
 _LEAST_GROUP = 5
 
 
-def summarise(encoder: Encoder, values: Floats, y: Ints) -> tuple[Floats, Floats]:
+def summarise(features: Sequence[Feature], values: Floats, y: Ints) -> tuple[Floats, Floats]:
     """Group averages (groups, features) and their shares (groups,), from values (n, features).
 
     Starting from the classes, so that a rare one is represented, the most scattered group is split in two until
@@ -20,8 +21,10 @@ def summarise(encoder: Encoder, values: Floats, y: Ints) -> tuple[Floats, Floats
     if len(y) > _SAMPLE_ROWS:
         sample = np.random.default_rng(0).choice(len(y), _SAMPLE_ROWS, replace=False)
         values, y = values[sample], y[sample]
-    values = encoder.impute(values)
-    categorical = np.array([feature.levels is not None for feature in encoder.features])
+    values = values.copy(order="F")
+    for feature, column in zip(features, values.T, strict=True):
+        column[np.isnan(column) | np.isin(column, feature.special)] = feature.typical_code
+    categorical = np.array([feature.levels is not None for feature in features])
     deviation = np.where(categorical, 1, values.std(axis=0))
     scaled = values / np.where(deviation > 0, deviation, 1)
     groups = [np.flatnonzero(y == label) for label in np.unique(y)]

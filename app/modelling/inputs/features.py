@@ -19,6 +19,9 @@ class Feature(BaseModel, frozen=True, allow_inf_nan=False):
     min: float | None = Field(default=None, description="The least value of a numeric feature in training.")
     max: float | None = Field(default=None, description="The greatest value of a numeric feature in training.")
     typical: float | str = Field(description="The median, or the commonest level.")
+    special: tuple[float, ...] = Field(
+        default=(), description="Codes that are no quantity. `min`, `max` and `typical` leave them out."
+    )
 
     @model_validator(mode="after")
     def _fields_suit_the_type(self) -> Self:
@@ -30,12 +33,14 @@ class Feature(BaseModel, frozen=True, allow_inf_nan=False):
         return self
 
     @classmethod
-    def of(cls, name: str, values: Floats, levels: tuple[str, ...] | None) -> Self:
-        """Describes a column of numbers, or of indices into `levels`. At least one value is not NaN."""
+    def of(cls, name: str, values: Floats, levels: tuple[str, ...] | None, special: tuple[float, ...] = ()) -> Self:
+        """Describes a column of numbers, or of indices into `levels`. At least one is neither NaN nor `special`."""
+        values = values[~np.isin(values, special)] if special else values
         typical = typical_value(values, categorical=levels is not None)
         if levels is not None:
             return cls(name=name, type="categorical", levels=levels, typical=levels[int(typical)])
-        return cls(name=name, type="numeric", min=np.nanmin(values), max=np.nanmax(values), typical=typical)
+        low, high = np.nanmin(values), np.nanmax(values)
+        return cls(name=name, type="numeric", min=low, max=high, typical=typical, special=special)
 
     @property
     def typical_code(self) -> float:

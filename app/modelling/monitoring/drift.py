@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from app.arrays import Floats, Mask
+from app.arrays import Floats, Ints, Mask
+from app.classifiers.design import UNSEEN
 from app.errors import Notice
-from app.modelling.inputs.cells import LevelMatcher
-from app.modelling.inputs.features import Feature
-from app.modelling.inputs.reading import bind_column
+from app.modelling.inputs.reading_warnings import reading_warnings
+from app.modelling.inputs.rows import Rows
 from app.modelling.model import Model
-from app.modelling.population import Distribution, steady
+from app.modelling.population import as_binned, round_for_binning
 from app.modelling.training.checks import require_columns
 
 if TYPE_CHECKING:
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 Status = Literal["stable", "shifted", "drifted"]
 
-_SHIFTED, _DRIFTED = 0.10, 0.25
+SHIFTED, DRIFTED = 0.10, 0.25
 _VALUES_SHOWN = 20
-_ROWS_FOR_A_STEADY_INDEX = 200
+ROWS_FOR_A_STEADY_INDEX = 200
 
 
 class Stability(BaseModel):
@@ -44,41 +44,49 @@ class Drift(BaseModel):
 
 
 def drift(model: Model, table: "Table") -> Drift:
-    require_columns((feature.name for feature in model.features), table.columns)
-    values = np.empty((len(table), len(model.features)), order="F")
-    faulty = np.zeros(len(table), dtype=bool)
-    features = []
-    for feature, expected, column in zip(model.features, model.population.features, values.T, strict=True):
-        rejected = bind_column(table, feature.name, LevelMatcher(feature.levels) if feature.levels else None, column)
-        features.append(_of_feature(feature, expected, column, list(rejected.values())))
-        faulty[list(rejected) if model.imputes else np.isnan(column)] = True
-    score, scored = _of_score(model, values, faulty)
-    return Drift(rows=len(table), score=score, features=features, warnings=_warnings(model, len(table), scored))
+    require_columns(model.schema.names, table.columns)
+    rows = model.schema.read_table(table)
+    features = [_of_feature(model, index, rows) for index in range(len(model.features))]
+    score, scored = _of_score(model, rows.values, rows.faulty)
+    warnings = reading_warnings(model.schema, table) + _warnings(model, len(table), scored)
+    return Drift(rows=len(table), score=score, features=features, warnings=warnings)
 
 
-def _of_feature(feature: Feature, expected: Distribution, column: Floats, unseen: list[str]) -> FeatureStability:
-    present = column[~np.isnan(column)]
-    missing = len(column) - len(present) - len(unseen)
-    psi = expected.stability_index(present, missing, len(unseen))
-    shown = [value[:100] for value in list(dict.fromkeys(unseen))[:_VALUES_SHOWN]]
+def feature_counts(model: Model, index: int, values: Floats, unread: int = 0) -> Ints:
+    """A feature's values (n,) in its training bins. Of those that are NaN, `unread` were not blank."""
+    feature = model.features[index]
+    binned, _ = as_binned(feature, model.encoder.chains[index], values)
+    is_blank = np.isnan(binned)
+    is_new = binned == UNSEEN if feature.levels else np.zeros_like(is_blank)
+    missing, new = int(is_blank.sum()) - unread, int(is_new.sum()) + unread
+    return model.population.features[index].counts(binned[~(is_blank | is_new)], missing, new)
+
+
+def status(psi: float) -> Status:
+    return "stable" if psi < SHIFTED else "shifted" if psi < DRIFTED else "drifted"
+
+
+def _of_feature(model: Model, index: int, rows: Rows) -> FeatureStability:
+    name, values = model.features[index].name, rows.values[:, index]
+    unread = rows.unread.get(name, {})
+    counts = feature_counts(model, index, values, int(np.isnan(values[list(unread)]).sum()))
+    psi = model.population.features[index].index_of(counts)
+    shown = [str(cell)[:100] for cell in list(dict.fromkeys(unread.values()))[:_VALUES_SHOWN]]
     return FeatureStability(
-        name=feature.name, psi=psi, status=_status(psi), missing=missing, unseen=len(unseen), unseen_values=shown
+        name=name, psi=psi, status=status(psi), missing=counts[-2], unseen=len(unread), unseen_values=shown
     )
 
 
 def _of_score(model: Model, values: Floats, faulty: Mask) -> tuple[Stability, int]:
     """Over the rows that can be scored, and how many they are. If none can, all count as missing."""
     values[faulty] = model.typical_values
-    predictions = model.predict_unchecked(values)
-    probabilities = steady(predictions.probabilities[~(faulty | predictions.overflowed())])
+    predictions = model.uncalibrated.predict_unchecked(values)
+    probabilities = round_for_binning(predictions.probabilities[~(faulty | predictions.overflowed())])
     missing = 0 if len(probabilities) else len(values)
+    expected = model.population.probabilities
     judged = range(len(model.classes)) if model.positive is None else [model.positive]
-    psi = max(model.population.probabilities[j].stability_index(probabilities[:, j], missing) for j in judged)
-    return Stability(psi=psi, status=_status(psi)), len(probabilities)
-
-
-def _status(psi: float) -> Status:
-    return "stable" if psi < _SHIFTED else "shifted" if psi < _DRIFTED else "drifted"
+    psi = max(expected[j].index_of(expected[j].counts(probabilities[:, j], missing)) for j in judged)
+    return Stability(psi=psi, status=status(psi)), len(probabilities)
 
 
 def _warnings(model: Model, rows: int, scored: int) -> list[Notice]:
@@ -89,7 +97,7 @@ def _warnings(model: Model, rows: int, scored: int) -> list[Notice]:
             "They count in each feature's index, but not in the score's."
         )
         warnings.append(Notice(code="rows_not_scored", message=message))
-    if (fewest := min(rows, model.rows)) < _ROWS_FOR_A_STEADY_INDEX:
+    if (fewest := min(rows, model.rows)) < ROWS_FOR_A_STEADY_INDEX:
         message = f"With only {fewest} rows on one side, chance alone can make an index look shifted."
         warnings.append(Notice(code="few_rows", message=message))
     return warnings

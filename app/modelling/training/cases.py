@@ -1,20 +1,23 @@
 """Labelled rows as arrays, ready to fit on or to judge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from app.arrays import Floats, Ints, Mask
-from app.errors import MAX_FAULTS, InvalidError, Notice, listing, quote
+from app.arrays import Floats, Ints
+from app.errors import MAX_FAULTS, InvalidError, Notice, quote
 from app.limits import Limits
-from app.modelling.inputs.cells import LevelMatcher, cell_fault
 from app.modelling.inputs.features import Feature
-from app.modelling.inputs.reading import Binder
+from app.modelling.inputs.reading_warnings import reading_warnings
+from app.modelling.inputs.rows import cell_fault, refusal
 from app.modelling.model import Model
 from app.modelling.recipe import Recipe
-from app.modelling.training import checks
+from app.modelling.training import checks, roles
+from app.modelling.training.incomplete import usable_rows
+from app.modelling.training.step_checks import expected_shape, ignored_steps
+from app.tabular.values import Labels
 
 if TYPE_CHECKING:
     from app.tabular.table import Table
@@ -33,6 +36,8 @@ class Cases:
     """(n,) each case's position in its dataset."""
     groups: Ints | None = None
     """(n,) cases that share a value are never parted by an inner fold."""
+    weights: Floats | None = None
+    """(n,) positive sampling weights, in any unit."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -46,7 +51,8 @@ class Cases:
         has_copies = np.bincount(indices, minlength=1).max() > 1
         groups = self.groups[indices] if self.groups is not None else rows if has_copies else None
         values = self.values.T.take(indices, axis=1).T
-        return replace(self, values=values, y=self.y[indices], rows=rows, groups=groups)
+        weights = None if self.weights is None else self.weights[indices]
+        return replace(self, values=values, y=self.y[indices], rows=rows, groups=groups, weights=weights)
 
     def grouped_by(self, groups: Ints) -> Self:
         """The same cases, with these (n,) groups kept together as well as any they already have."""
@@ -64,16 +70,17 @@ class Cases:
 def prepare(table: "Table", recipe: Recipe, limits: Limits) -> tuple[Cases, list[Notice]]:
     """The rows that a recipe trains on. Classes and levels are those left once incomplete rows are dropped."""
     columns = list(table.columns.values())
-    left_out = [] if recipe.features else checks.left_out(recipe, columns)
-    recipe = checks.check(recipe, columns, len(table), limits)
+    passed_over = [] if recipe.features else roles.left_out(recipe, columns, limits)
+    recipe = checks.check(recipe, columns, len(table), limits, table.missing_values)
     names = recipe.features or []
     if table.columns[recipe.target].strays:
         _numbers(table, recipe.target)
     target = table.labels(recipe.target)
+
     values = np.empty((len(table), len(names)), order="F")
     levels: list[tuple[str, ...] | None] = []
     for index, name in enumerate(names):
-        if checks.takes_levels(table.columns[name], recipe):
+        if roles.takes_levels(table.columns[name], recipe):
             labels = table.labels(name)
             values[:, index] = np.where(labels.codes < 0, np.nan, labels.codes)
             levels.append(labels.levels)
@@ -81,37 +88,40 @@ def prepare(table: "Table", recipe: Recipe, limits: Limits) -> tuple[Cases, list
             values[:, index] = _numbers(table, name)
             levels.append(None)
 
-    rows, warnings = _usable_rows(table, recipe, names, values, target.codes < 0)
+    rows, warnings = usable_rows(table, recipe, values, target)
     values = _keep_rows(values, rows)
     y = target.codes[rows].astype(np.int64)
     classes = _renumber(y, target.levels)
-    features = tuple(_describe(names[index], column, levels[index], limits) for index, column in enumerate(values.T))
-    cases = Cases(features, values, y, classes, None, rows)
+    features = tuple(_describe(recipe, *column, limits) for column in zip(names, values.T, levels, strict=True))
+    cases = Cases(features, values, y, classes, None, rows, weights=read_weights(table, recipe, rows))
     checks.check_classes(recipe, cases.class_counts(), limits)
-    checks.check_size(recipe, cases.class_counts(), [len(f.levels) if f.levels else None for f in features], limits)
+    shapes = [
+        expected_shape(
+            recipe, feature.name, len(feature.levels) if feature.levels else None, bool(np.isnan(column).any())
+        )
+        for feature, column in zip(features, values.T, strict=True)
+    ]
+    checks.check_size(recipe, cases.class_counts(), shapes, limits)
     positive, assumed = checks.positive_class(recipe, classes)
     groups = _groups(table, recipe.group_column, rows) if recipe.group_column else None
-    return replace(cases, positive=positive, groups=groups), left_out + warnings + assumed
+    return replace(cases, positive=positive, groups=groups), passed_over + warnings + assumed + ignored_steps(recipe)
 
 
 def cases_to_judge(table: "Table", model: Model) -> tuple[Cases, list[Notice]]:
-    """Another dataset's rows, coded as the model's own were. A class or level it never saw is refused."""
-    recipe, names = model.recipe, [feature.name for feature in model.features]
-    checks.require_columns([recipe.target, *names], table.columns)
-    target = table.labels(recipe.target)
-    matcher = LevelMatcher(model.classes)
-    codes = matcher.recode(target.levels)
-    unseen = [level for level, code in zip(target.levels, codes, strict=True) if np.isnan(code)]
-    if unseen:
-        raise InvalidError(
-            "unseen_class",
-            f"{quote(recipe.target)} holds {listing(unseen)}, but the model's classes are {listing(model.classes)}. "
-            "Remove or relabel those rows.",
-        )
-    values = Binder(model).checked_table(table, allow_missing=True)
-    rows, warnings = _usable_rows(table, recipe, names, values, target.codes < 0)
-    y = codes[target.codes[rows]].astype(np.int64)
-    return Cases(model.features, _keep_rows(values, rows), y, model.classes, model.positive, rows), warnings
+    """Another dataset's rows, read as the model reads any. They have weights if the dataset has the model's column."""
+    recipe, schema = model.recipe, model.schema
+    checks.require_columns([recipe.target, *schema.names], table.columns)
+    y = schema.read_classes(table, recipe.target, model.classes)
+    values = schema.read_table(table, keep_incomplete=True).checked()
+    rows, warnings = usable_rows(table, recipe, values, Labels(y.astype(np.int32), model.classes))
+    weights = read_weights(table, recipe, rows)
+    cases = Cases(
+        model.features, _keep_rows(values, rows), y[rows], model.classes, model.positive, rows, weights=weights
+    )
+    if recipe.weight_column is not None and weights is None:
+        message = f"These rows have no column {quote(recipe.weight_column)}, so each counts once, unlike in training."
+        warnings.append(Notice(code="weights_absent", message=message))
+    return cases, reading_warnings(schema, table) + warnings
 
 
 def _numbers(table: "Table", name: str) -> Floats:
@@ -129,36 +139,6 @@ def _numbers(table: "Table", name: str) -> Floats:
             faults,
         )
     return numbers.values
-
-
-def _usable_rows(
-    table: "Table", recipe: Recipe, names: Sequence[str], values: Floats, unlabelled: Mask
-) -> tuple[Ints, list[Notice]]:
-    missing = np.isnan(values)
-    missing[unlabelled] = False
-    counts = {name: count for name, count in zip(names, missing.sum(axis=0).tolist(), strict=True) if count}
-    warnings = []
-    if counts and recipe.missing == "error":
-        cells = np.argwhere(missing)[:MAX_FAULTS].tolist()
-        raise InvalidError(
-            "missing_values",
-            f"Values are missing: {_by_column(counts)}. Fill them in, or set `missing` to `drop` or `impute`.",
-            [cell_fault(row, table.lines, names[index], "The value is missing.") for row, index in cells],
-        )
-    if counts and recipe.missing == "impute":
-        message = f"Missing values were filled with the training median or commonest level: {_by_column(counts)}."
-        warnings.append(Notice(code="values_imputed", message=message))
-        counts = {}
-    dropped = unlabelled | missing.any(axis=1) if counts else unlabelled
-    advice = " Set `missing` to `impute` when training to keep the rows that have a target." if counts else ""
-    if unlabelled.any():
-        counts = {recipe.target: int(unlabelled.sum())} | counts
-    if dropped.all():
-        raise InvalidError("no_complete_rows", f"No row is complete. Missing values: {_by_column(counts)}.{advice}")
-    if counts:
-        message = f"{dropped.sum():,} of {len(table):,} rows were dropped for missing values: {_by_column(counts)}."
-        warnings.append(Notice(code="rows_dropped", message=message + advice))
-    return np.flatnonzero(~dropped), warnings
 
 
 def _keep_rows(values: Floats, rows: Ints) -> Floats:
@@ -180,15 +160,32 @@ def _renumber(codes: Floats | Ints, levels: Sequence[str]) -> tuple[str, ...]:
     return tuple(levels[index] for index in np.flatnonzero(used).tolist())
 
 
-def _describe(name: str, column: Floats, levels: tuple[str, ...] | None, limits: Limits) -> Feature:
-    if np.isnan(column).all():
+def _describe(recipe: Recipe, name: str, column: Floats, levels: tuple[str, ...] | None, limits: Limits) -> Feature:
+    special = recipe.transform_of(name).special or ()
+    if (np.isnan(column) | np.isin(column, special)).all():
         raise checks.empty_column(name)
     if levels is None:
         checks.check_magnitude(name, float(np.nanmin(column)), float(np.nanmax(column)))
     else:
         levels = _renumber(column, levels)
-        checks.check_levels(name, len(levels), limits)
-    return Feature.of(name, column, levels)
+        checks.check_levels(recipe, name, len(levels), limits)
+    return Feature.of(name, column, levels, special)
+
+
+def read_weights(table: "Table", recipe: Recipe, rows: Ints) -> Floats | None:
+    if (name := recipe.weight_column) is None or name not in table.columns:
+        return None
+    numbers = table.numbers(name)
+    weights = numbers.values[rows]
+    faults = []
+    for row in rows[~(weights > 0)][:MAX_FAULTS].tolist():
+        weight = numbers.values[row]
+        found = quote(numbers.strays[row]) if row in numbers.strays else "blank" if np.isnan(weight) else f"{weight:g}"
+        faults.append(cell_fault(row, table.lines, name, f"A weight must be a number above 0, and this is {found}."))
+    if faults:
+        raise refusal(faults, "invalid_weight")
+    weights /= weights.max()  # So that no unit can make their sum overflow.
+    return weights
 
 
 def _groups(table: "Table", name: str, rows: Ints) -> Ints:
@@ -203,7 +200,3 @@ def _groups(table: "Table", name: str, rows: Ints) -> Ints:
             ],
         )
     return groups
-
-
-def _by_column(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} in {quote(name)}" for name, count in counts.items())

@@ -1,6 +1,5 @@
 """Refusing, in its own words, each recipe that cannot work on its data."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from math import prod
@@ -8,9 +7,17 @@ from math import prod
 from app.errors import Fault, InvalidError, Notice, listing, quote
 from app.limits import Limits
 from app.modelling.inputs.cells import LevelMatcher
-from app.modelling.model import check_threshold_applies
+from app.modelling.model import check_threshold_applies, require_two_classes
 from app.modelling.recipe import Recipe
-from app.modelling.transforms.terms import check_term_count, count_terms
+from app.modelling.training.roles import (
+    check_roles,
+    check_weight_column,
+    default_features,
+    has_too_many_levels,
+    takes_levels,
+)
+from app.modelling.training.step_checks import check_steps, expected_shape
+from app.modelling.transforms.terms import Shape, check_term_count, count_terms, prefers_codes
 from app.tabular.profile import Column
 
 _SELF_EVIDENT_PAIRS = {("0", "1"), ("0.0", "1.0"), ("no", "yes"), ("false", "true")}
@@ -19,13 +26,20 @@ _MOST_FRACTIONAL_CLASSES = 10
 _MOST_DESIGN_CELLS = 2**29
 
 
-def check(recipe: Recipe, columns: Sequence[Column], rows: int, limits: Limits) -> Recipe:
+def check(
+    recipe: Recipe, columns: Sequence[Column], rows: int, limits: Limits, missing_values: Iterable[str] = ()
+) -> Recipe:
     """The recipe with its features resolved, unless the dataset's profile alone shows it to be wrong."""
     by_name = {column.name: column for column in columns}
-    require_columns([*recipe.columns, *recipe.categorical], by_name)
-    names = recipe.features or _default_features(recipe, columns)
+    require_columns(
+        [*recipe.columns, *recipe.categorical, *recipe.exclude, *recipe.protected, *recipe.transforms], by_name
+    )
+    names = recipe.features or default_features(recipe, columns, limits)
     recipe = recipe.model_copy(update={"features": names})
-    _check_roles(recipe, names)
+    check_roles(recipe, names)
+    check_weight_column(recipe, by_name)
+    check_steps(recipe, by_name, missing_values)
+
     target = by_name[recipe.target]
     _check_target(target, rows, limits)
     for name in names:
@@ -34,8 +48,9 @@ def check(recipe: Recipe, columns: Sequence[Column], rows: int, limits: Limits) 
     if target.levels is not None:
         check_classes(recipe, target.levels, limits)
         positive_class(recipe, tuple(target.levels))
-    levels = [by_name[name].distinct or 1 if takes_levels(by_name[name], recipe) else None for name in names]
-    check_size(recipe, target.levels, levels, limits)
+    levels = {name: by_name[name].distinct or 1 if takes_levels(by_name[name], recipe) else None for name in names}
+    shapes = [expected_shape(recipe, name, count, by_name[name].missing > 0) for name, count in levels.items()]
+    check_size(recipe, target.levels, shapes, limits)
     return recipe
 
 
@@ -53,28 +68,14 @@ def require_columns(names: Iterable[str], present: Collection[str]) -> None:
     )
 
 
-def takes_levels(column: Column, recipe: Recipe) -> bool:
-    return column.type == "categorical" or column.name in recipe.categorical
-
-
-def left_out(recipe: Recipe, columns: Sequence[Column]) -> list[Notice]:
-    """Says which columns the default choice of features passed over."""
-    used = {*recipe.columns, *_default_features(recipe, columns)}
-    passed_over = [column for column in columns if column.name not in used]
-    if not passed_over:
-        return []
-    shown = ", ".join(f"{quote(column.name)} ({column.type})" for column in passed_over[:50])
-    message = (
-        f"Identifiers, dates, free text and empty columns are not used as features: {shown}. "
-        "To use one, name it in `features` (numbers) or `categorical` (levels)."
-    )
-    return [Notice(code="columns_left_out", message=message)]
-
-
 def check_classes(recipe: Recipe, counts: Mapping[str, int], limits: Limits) -> None:
     _check_class_count(recipe.target, len(counts), limits, tuple(counts))
     if recipe.threshold is not None:
         check_threshold_applies(len(counts))
+    if recipe.grades:
+        require_two_classes(len(counts), "grades")
+    if any(transform.monotone for transform in recipe.transforms.values()):
+        require_two_classes(len(counts), "monotone")
     if recipe.tune is None:
         return
     smallest = min(counts, key=counts.__getitem__)
@@ -86,22 +87,20 @@ def check_classes(recipe: Recipe, counts: Mapping[str, int], limits: Limits) -> 
         )
 
 
-def check_size(recipe: Recipe, counts: Mapping[str, int] | None, levels: Sequence[int | None], limits: Limits) -> None:
-    """`levels` holds each feature's number of levels, or None if it is numeric.
-
-    A grid is refused only if none of its combinations suits the data: tuning records the failure of the others.
-    """
-    dummies = [count - 1 for count in levels if count is not None]
+def check_size(recipe: Recipe, counts: Mapping[str, int] | None, shapes: Sequence[Shape], limits: Limits) -> None:
+    """Refuses a model too large for the limits or the data. A grid passes if any of its combinations suits the data."""
     candidates = (
         [recipe.with_settings(settings) for settings in recipe.tune.combinations()] if recipe.tune else [recipe]
     )
     refusals = []
     for candidate in candidates:
-        terms = count_terms(len(levels) - len(dummies), dummies, candidate.degree)
+        terms = count_terms(shapes, candidate.degree)
         check_term_count(terms, candidate.degree, limits.max_terms)
         if counts is None:
             continue
-        if terms > len(levels) and terms * sum(counts.values()) > _MOST_DESIGN_CELLS:
+        is_coded = candidate.degree == 1 and candidate.classifier.takes_codes and prefers_codes(shapes)
+        built = sum(1 if shape.are_dummies else shape.columns for shape in shapes) if is_coded else terms
+        if built > len(shapes) and built * sum(counts.values()) > _MOST_DESIGN_CELLS:
             raise InvalidError(
                 "design_too_large",
                 f"Dummies and products make {terms:,} columns, which on this many rows is over the limit of "
@@ -141,12 +140,12 @@ def positive_class(recipe: Recipe, classes: tuple[str, ...]) -> tuple[int | None
     return 1, [Notice(code="positive_class_assumed", message=message)]
 
 
-def check_levels(name: str, count: int, limits: Limits) -> None:
-    if count > limits.max_levels:
+def check_levels(recipe: Recipe, name: str, count: int, limits: Limits) -> None:
+    if has_too_many_levels(recipe, name, count, limits):
         raise InvalidError(
             "too_many_levels",
             f"Column {quote(name)} has {count:,} levels; the limit is {limits.max_levels:,}. "
-            "Merge the rare ones, or list `features` without it.",
+            "Merge the rare ones with a `pool` step in `transforms`, or leave it out.",
         )
 
 
@@ -162,41 +161,6 @@ def check_magnitude(name: str, low: float, high: float) -> None:
 
 def empty_column(name: str) -> InvalidError:
     return InvalidError("empty_column", f"Column {quote(name)} has no values to learn from. Leave it out.")
-
-
-def _default_features(recipe: Recipe, columns: Sequence[Column]) -> list[str]:
-    return [
-        column.name
-        for column in columns
-        if column.name not in (recipe.target, recipe.group_column)
-        and (column.type in ("numeric", "categorical") or column.name in recipe.categorical)
-        and column.distinct != 0
-    ]
-
-
-def _check_roles(recipe: Recipe, names: Sequence[str]) -> None:
-    if not names:
-        raise InvalidError(
-            "no_usable_features",
-            f"The dataset has no numeric or categorical column besides {quote(recipe.target)}. "
-            "Name the columns to use in `features`, or set their `types` when uploading.",
-        )
-    if recipe.target in names:
-        raise InvalidError(
-            "target_among_features",
-            f"The target {quote(recipe.target)} is among the `features`, which gives the answer away. Remove it.",
-        )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InvalidError("repeated_feature", f"`features` names {listing(repeated)} more than once.")
-    if unused := [name for name in recipe.categorical if name not in names and name != recipe.target]:
-        raise InvalidError(
-            "categorical_not_a_feature", f"`categorical` names {listing(unused)}, which `features` does not."
-        )
-    if recipe.group_column in (recipe.target, *names):
-        raise InvalidError(
-            "group_column_in_use",
-            f"The group column {quote(recipe.group_column)} is also a feature or the target. Give it one role.",
-        )
 
 
 def _check_target(target: Column, rows: int, limits: Limits) -> None:
@@ -236,7 +200,7 @@ def _check_feature(column: Column, recipe: Recipe, rows: int, limits: Limits) ->
     if column.missing == rows:
         raise empty_column(column.name)
     if takes_levels(column, recipe):
-        check_levels(column.name, column.distinct or 0, limits)
+        check_levels(recipe, column.name, column.distinct or 0, limits)
     elif column.type == "date":
         raise InvalidError(
             "unusable_feature",

@@ -5,66 +5,47 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.arrays import Floats, Mask
+from app.arrays import Mask
+from app.classifiers.numerics.coded import CodedMatrix, Matrix
 from app.errors import InvalidError, Notice, listing
-from app.modelling.inputs.features import typical_value
 from app.modelling.recipe import Recipe
 from app.modelling.training.cases import Cases
+from app.modelling.transforms.chain import Chain
 from app.modelling.transforms.encoding import Encoder
 from app.modelling.transforms.redundancy import collinear_columns, is_constant
-from app.modelling.transforms.terms import Term, divisors, expand, factors_of
+from app.modelling.transforms.terms import Term, divisors, expand
 
 _LARGEST_TERM = 1e140  # Sums of squares of anything larger overflow.
 _NAMES_SHOWN = 50
 
 
-def fit_encoder(recipe: Recipe, cases: Cases) -> tuple[Encoder, Floats, list[Notice]]:
+def fit_encoder(recipe: Recipe, cases: Cases) -> tuple[Encoder, Matrix, list[Notice]]:
     """The encoder, the (n, terms) design matrix it makes of these cases, and what was left out."""
-    terms = tuple(expand(factors_of(cases.features), recipe.degree))
-    if not terms:
+    columns = zip(cases.features, cases.values.T, strict=True)
+    chains = tuple(Chain.fit(feature, values, recipe.options_for(feature.name)) for feature, values in columns)
+    encoder = Encoder(cases.features, chains, terms=())
+    encoder = replace(encoder, terms=tuple(expand(encoder.shapes, recipe.degree)))
+    if not encoder.terms:
         raise _nothing_varies(cases)
-    fill = _fill_values(cases) if recipe.missing == "impute" else None
-    # Where the fit is indifferent to units, standardising changes only the conditioning of the powers.
-    standardizes = recipe.standardizes or (recipe.degree > 1 and recipe.classifier.drops_redundant)
-    centre, scale = np.zeros(len(cases.features)), np.ones(len(cases.features))
-    if standardizes:
-        for index, feature in enumerate(cases.features):
-            if feature.levels is None:
-                column = cases.values[:, index]
-                filled = column if fill is None else np.where(np.isnan(column), fill[index], column)
-                centre[index], scale[index] = _mean_and_deviation(filled)
-    encoder = Encoder(cases.features, terms, centre, scale, fill)
     with np.errstate(over="ignore", invalid="ignore"):
-        x = encoder.encode(cases.values)
+        x = encoder.encode_for(recipe.classifier, cases.values)
+    if recipe.classifier.takes_features:
+        return encoder, x, []
 
     constant, collinear = _redundant(encoder, x, find_collinear=recipe.classifier.drops_redundant)
-    warnings = _absent_levels(cases) + _dropped_terms(encoder.names, constant, collinear)
+    warnings = _absent_levels(encoder, cases) + _dropped_terms(encoder.names, constant, collinear)
     kept = np.flatnonzero(~(constant | collinear))
     if not len(kept):
         raise _nothing_varies(cases)
-    if len(kept) < len(terms):
+    if len(kept) < len(encoder.terms):
         del x
-        encoder = replace(encoder, terms=tuple(terms[index] for index in kept))
-        x = encoder.encode(cases.values)
+        encoder = replace(encoder, terms=tuple(encoder.terms[index] for index in kept))
+        x = encoder.encode_for(recipe.classifier, cases.values)
     return encoder, x, warnings
 
 
-def _fill_values(cases: Cases) -> Floats:
-    columns = zip(cases.features, cases.values.T, strict=True)
-    return np.array([typical_value(column, categorical=feature.levels is not None) for feature, column in columns])
-
-
-def _mean_and_deviation(column: Floats) -> tuple[float, float]:
-    low, high = column.min(), column.max()
-    if is_constant(low, high):
-        return 0.0, 1.0
-    mean = column.mean()
-    scaled = (column - mean) / (high - low)  # Squares of tiny units would underflow.
-    return float(mean), float((high - low) * np.sqrt(scaled @ scaled / (len(column) - 1)))
-
-
-def _redundant(encoder: Encoder, x: Floats, *, find_collinear: bool) -> tuple[Mask, Mask]:
-    low, high = x.min(axis=0), x.max(axis=0)
+def _redundant(encoder: Encoder, x: Matrix, *, find_collinear: bool) -> tuple[Mask, Mask]:
+    low, high = x.ranges() if isinstance(x, CodedMatrix) else (x.min(axis=0), x.max(axis=0))
     too_large = ~(np.maximum(-low, high) < _LARGEST_TERM)
     if too_large.any():
         raise InvalidError(
@@ -90,16 +71,16 @@ def _with_multiples(terms: Sequence[Term], redundant: Mask) -> Mask:
     return np.array([term in dropped for term in terms])
 
 
-def _absent_levels(cases: Cases) -> list[Notice]:
-    """Only a resample can lack a level, since it keeps the coding of the whole dataset."""
+def _absent_levels(encoder: Encoder, cases: Cases) -> list[Notice]:
+    """Warnings of levels that these rows lack. Only a resample can, since it keeps the whole dataset's coding."""
     warnings = []
-    for feature, column in zip(cases.features, cases.values.T, strict=True):
-        if feature.levels is None:
+    for feature, chain, column in zip(cases.features, encoder.chains, cases.values.T, strict=True):
+        if (levels := chain.levels(feature)) is None:
             continue
-        counts = np.bincount(column[column >= 0].astype(np.int64), minlength=len(feature.levels))
+        counts = np.bincount(chain.apply(column).astype(np.int64), minlength=len(levels))
         if not counts.all():
             message = (
-                f"A refit had no rows with {listing(_marked(feature.levels, counts == 0))} in "
+                f"A refit had no rows with {listing(_marked(levels, counts == 0))} in "
                 f"{listing([feature.name])}, so it learnt nothing about that level. Consider merging rare levels."
             )
             warnings.append(Notice(code="level_absent", message=message))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.arrays import Floats, Mask
+from app.classifiers.numerics.coded import CodedMatrix, Matrix
 
 _ROUNDING = 1e-13
 _UNEXPLAINED_VARIANCE = 1e-10
@@ -14,13 +15,16 @@ def is_constant(low: Floats, high: Floats) -> Mask:
     return high - low <= _ROUNDING * np.maximum(np.abs(low), np.abs(high))
 
 
-def collinear_columns(x: Floats, spread: Floats, skip: Mask) -> Mask:
+def collinear_columns(x: Matrix, spread: Floats, skip: Mask) -> Mask:
     """Marks each column of x (n, p) that the intercept and the columns before it reproduce.
 
     `spread` (p,) is each column's range. Columns marked in `skip` are neither judged nor used.
     This is a Cholesky factorisation of the scatter matrix that passes over vanishing pivots.
     """
-    scatter = _scatter(x, np.where(skip, 1, spread))
+    scale = np.where(skip, 1, spread)
+    scatter = x.scatter(scale) if isinstance(x, CodedMatrix) else _scatter(x, scale)
+    if len(x) > len(scatter) and _has_full_rank(scatter[np.ix_(~skip, ~skip)]):
+        return np.zeros(len(scatter), dtype=bool)
     lower = np.zeros_like(scatter)
     collinear = np.zeros(len(scatter), dtype=bool)
     rank = 0
@@ -32,6 +36,15 @@ def collinear_columns(x: Floats, spread: Floats, skip: Mask) -> Mask:
             lower[column:, column] = residual / np.sqrt(residual[0])
             rank += 1
     return collinear
+
+
+def _has_full_rank(scatter: Floats) -> bool:
+    """The same test by LAPACK, which is many times faster but stops at the first vanishing pivot."""
+    try:
+        pivots = np.linalg.cholesky(scatter).diagonal() ** 2
+    except np.linalg.LinAlgError:
+        return False
+    return bool((pivots > _UNEXPLAINED_VARIANCE * scatter.diagonal()).all())
 
 
 def _scatter(x: Floats, scale: Floats) -> Floats:

@@ -1,35 +1,42 @@
-"""The columns of a design matrix: numbers, dummies, and their products."""
+"""The columns of a design matrix: the features' own columns, and their products."""
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise
-from math import comb
 from typing import NamedTuple
 
 from app.errors import InvalidError
-from app.modelling.inputs.features import Feature
+
+_FEW_DUMMIES = 16
+
+
+class Shape(NamedTuple):
+    """How many columns a feature has, and whether the first is a plain number, the only kind that has powers."""
+
+    columns: int
+    has_powers: bool
+    are_dummies: bool = False
 
 
 class Factor(NamedTuple):
-    """A numeric feature, or the dummy for one level of a categorical one."""
+    """One of a feature's columns."""
 
     feature: int
-    level: int | None = None
+    column: int = 0
 
 
 Term = tuple[Factor, ...]
 """A product of factors, in ascending order."""
 
 
-def factors_of(features: Sequence[Feature]) -> list[Factor]:
-    return [
-        Factor(index, level)
-        for index, feature in enumerate(features)
-        for level in ([None] if feature.levels is None else range(1, len(feature.levels)))
-    ]
+def prefers_codes(shapes: Sequence[Shape]) -> bool:
+    """Whether there are so many dummies that it pays never to build them."""
+    dummies = sum(shape.columns for shape in shapes if shape.are_dummies)
+    return dummies > max(_FEW_DUMMIES, sum(shape.columns for shape in shapes) - dummies)
 
 
-def expand(factors: Sequence[Factor], degree: int) -> list[Term]:
-    """Every product up to `degree`, lowest degree first. Two dummies of one feature make nothing new."""
+def expand(shapes: Sequence[Shape], degree: int) -> list[Term]:
+    """Every product up to `degree`, lowest degree first. Two columns of one feature are never multiplied."""
+    factors = _factors(shapes)
     terms: list[Term] = []
     newest: list[tuple[Term, int]] = [((), 0)]
     for _ in range(degree):
@@ -37,19 +44,21 @@ def expand(factors: Sequence[Factor], degree: int) -> list[Term]:
             ((*term, factor), position)
             for term, start in newest
             for position, factor in enumerate(factors[start:], start)
-            if not term or factor.level is None or factor.feature != term[-1].feature
+            if not term
+            or factor.feature != term[-1].feature
+            or (shapes[factor.feature].has_powers and not factor.column)
         ]
         terms += [term for term, _ in newest]
     return terms
 
 
-def count_terms(numeric: int, dummies: Sequence[int], degree: int) -> int:
-    """The length of `expand`'s result, without building it. `dummies` holds each categorical feature's count."""
-    of_dummies = [1] + [0] * degree
-    for count in dummies:
+def count_terms(shapes: Sequence[Shape], degree: int) -> int:
+    """The length of `expand`'s result, without building it."""
+    by_degree = [1] + [0] * degree
+    for columns, has_powers, _ in shapes:
         for size in range(degree, 0, -1):
-            of_dummies[size] += count * of_dummies[size - 1]
-    return sum(ways * comb(numeric + degree - size, numeric) for size, ways in enumerate(of_dummies)) - 1
+            by_degree[size] += columns * by_degree[size - 1] + has_powers * sum(by_degree[: size - 1])
+    return sum(by_degree) - 1
 
 
 def check_term_count(count: int, degree: int, limit: int) -> None:
@@ -74,24 +83,24 @@ def divisors(term: Term) -> list[Term]:
     return [term[:position] + term[position + 1 :] for position in range(len(term))] if len(term) > 1 else []
 
 
-def are_well_formed(terms: Sequence[Term], features: Sequence[Feature]) -> bool:
+def are_well_formed(terms: Sequence[Term], shapes: Sequence[Shape]) -> bool:
     """Whether these could have come from `expand`, less some redundant terms and all their multiples."""
-    rank = {factor: index for index, factor in enumerate(factors_of(features))}
-    if not all(term and all(factor in rank for factor in term) for term in terms):
+    factors = set(_factors(shapes))
+    if not all(term and factors.issuperset(term) for term in terms):
         return False
-    keys, present = [(len(term), [rank[factor] for factor in term]) for term in terms], set(terms)
+    present = set(terms)
     return (
-        all(first < second for first, second in pairwise(keys))
-        and all(ranks == sorted(ranks) for _, ranks in keys)
+        all((len(first), first) < (len(second), second) for first, second in pairwise(terms))
+        and all(list(term) == sorted(term) for term in terms)
         and all(present.issuperset(divisors(term)) for term in terms)
     )
 
 
-def term_name(term: Term, features: Sequence[Feature]) -> str:
+def term_name(term: Term, column_names: Sequence[Sequence[str]]) -> str:
     """Such as `balance`, `student[Yes]`, `balance^2` or `balance:income`."""
-    parts = []
-    for factor, copies in groupby(term):
-        feature, power = features[factor.feature], len(list(copies))
-        name = f"{feature.name}[{feature.levels[factor.level or 0]}]" if feature.levels else feature.name
-        parts.append(name if power == 1 else f"{name}^{power}")
-    return ":".join(parts)
+    powers = ((column_names[feature][column], len(list(copies))) for (feature, column), copies in groupby(term))
+    return ":".join(name if power == 1 else f"{name}^{power}" for name, power in powers)
+
+
+def _factors(shapes: Sequence[Shape]) -> list[Factor]:
+    return [Factor(feature, column) for feature, shape in enumerate(shapes) for column in range(shape.columns)]

@@ -1,0 +1,85 @@
+"""Writing a model's arithmetic as SQL that SQLite, PostgreSQL and DuckDB evaluate alike.
+
+Only numbers and generated names pass through here. Users' text is quoted where the statement is put together.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+Dialect = Literal["sqlite", "postgresql", "duckdb"]
+
+_GENERATED_NAME = re.compile(r"\b[a-z_]+_[0-9]+\b")
+# SQLite limits an expression's depth to 1,000, and each `+` is a level.
+_TERMS_PER_BRACKET = 50
+# PostgreSQL raises an error where `exp` would underflow or overflow.
+_LARGEST_EXPONENT = 700
+
+
+class SqlScore(NamedTuple):
+    """Expressions for the log-odds of the second class against the first, and for a scorecard's points."""
+
+    log_odds: str
+    points: str | None = None
+
+
+class Query:
+    """The named intermediate values of one row, in layers: each value uses only those of earlier layers."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.layers: list[dict[str, str]] = []
+        self._layer_of: dict[str, int] = {}
+
+    def define(self, hint: str, expression: str) -> str:
+        """A name for an expression that is used more than once. `hint` only makes the name readable."""
+        if expression in self._layer_of:
+            return expression
+        stem = re.sub("[^a-z]+", "_", hint.lower()).strip("_")[:30] or "value"
+        name = f"{stem}_{len(self._layer_of) + 1}"
+        layer = 1 + max((self._layer_of.get(used, -1) for used in names_in(expression)), default=-1)
+        if layer == len(self.layers):
+            self.layers.append({})
+        self.layers[layer][name], self._layer_of[name] = expression, layer
+        return name
+
+    def number(self, value: float) -> str:
+        """A double that reads back exactly. Without an exponent, DuckDB would take it for a decimal."""
+        text = repr(float(value))
+        text = text if "e" in text else text.removesuffix(".0") + "e0"
+        if self.dialect == "postgresql":
+            text += "::float8"
+        return f"({text})" if text.startswith("-") else text
+
+    def clamp(self, value: str, low: float, high: float) -> str:
+        """NULL stays NULL, which `GREATEST` does not promise."""
+        value, floor, ceiling = self.define("value", value), self.number(low), self.number(high)
+        return case([(f"{value} < {floor}", floor), (f"{value} > {ceiling}", ceiling)], value)
+
+    def logistic(self, log_odds: str) -> str:
+        one = self.number(1)
+        bounded = self.clamp(self.define("log_odds", log_odds), -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+        return f"{one} / ({one} + exp(-({bounded})))"
+
+    def linear(self, intercept: float, weights: Iterable[float], columns: Sequence[str]) -> str:
+        products = (f"{self.number(weight)} * {column}" for weight, column in zip(weights, columns, strict=True))
+        return total([self.number(intercept), *products])
+
+
+def case(branches: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
+    """The value of the first (condition, value) whose condition is true."""
+    whens = " ".join(f"WHEN {condition} THEN {value}" for condition, value in branches)
+    return f"CASE {whens} ELSE {otherwise} END" if whens else otherwise
+
+
+def total(terms: Sequence[str]) -> str:
+    """The bracketed sum of one or more terms, a line each."""
+    if len(terms) > _TERMS_PER_BRACKET:
+        starts = range(0, len(terms), _TERMS_PER_BRACKET)
+        return total([total(terms[start : start + _TERMS_PER_BRACKET]) for start in starts])
+    return "(" + "\n  + ".join(terms) + ")"
+
+
+def names_in(expression: str) -> set[str]:
+    """The defined values that it uses, and perhaps some words of quoted text that look like one."""
+    return set(_GENERATED_NAME.findall(expression))
