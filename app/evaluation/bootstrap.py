@@ -5,7 +5,7 @@ from statistics import fmean
 
 from pydantic import BaseModel, Field
 
-from app.arrays import Ints
+from app.arrays import Floats
 
 _IN_BAG = 0.632
 
@@ -22,12 +22,12 @@ class BootstrapErrors(BaseModel):
     point_632_plus: float = Field(description="As `point_632`, nearer to `out_of_bag` the more the model overfits.")
 
 
-def bootstrap_errors(training_counts: Ints, out_of_bag: float, optimisms: Sequence[float]) -> BootstrapErrors:
-    """`training_counts` is the (J, J) confusion table of the model on its own rows."""
-    rows = int(training_counts.sum())
-    apparent = (rows - int(training_counts.trace())) / rows
+def bootstrap_errors(training_table: Floats, out_of_bag: float, optimisms: Sequence[float]) -> BootstrapErrors:
+    """`training_table` is the (J, J) confusion table of the model on its own rows, weighted if they are."""
+    total = float(training_table.sum())
+    apparent = max(total - float(training_table.trace()), 0.0) / total
     point_632 = (1 - _IN_BAG) * apparent + _IN_BAG * out_of_bag
-    no_information = 1 - float(training_counts.sum(axis=1) @ training_counts.sum(axis=0)) / rows**2
+    no_information = 1 - float(training_table.sum(axis=1) @ training_table.sum(axis=0)) / total**2
     excess = max(min(out_of_bag, no_information) - apparent, 0.0)
     overfitting = excess / (no_information - apparent) if excess else 0.0
     pull = (1 - _IN_BAG) * overfitting

@@ -1,13 +1,17 @@
-"""95% intervals. Judging a row again is no new evidence, so none of them narrows with repeats or samples."""
+"""95% intervals. With weights, n is Kish's effective number of rows.
+
+Judging a row again is no new evidence, so no interval narrows with repeats or samples.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from app.arrays import Floats
-from app.metrics.figures import Figures, log_losses, measure, outcomes, squared_errors
-from app.metrics.tally import Tally
+from app.metrics.figures import Figures, measure, outcomes
+from app.metrics.ranking import Ranking
+from app.metrics.tally import Loss, Tally
 
 Interval = tuple[float, float]
 Intervals = dict[str, Interval | None]
@@ -34,13 +38,14 @@ def percentiles(values: Sequence[float] | Floats) -> Interval:
 
 def analytic_intervals(pooled: Tally, figures: Figures, repeats: Sequence[Tally]) -> Intervals:
     """For rounds that each judge the same rows once."""
-    found: Intervals = {**dict.fromkeys(figures), **_share_intervals(pooled)}
-    found["log_loss"] = _mean_interval(log_losses(pooled), pooled.rows, math.inf)
+    found: Intervals = {**dict.fromkeys(figures), **share_intervals(pooled)}
+    found["log_loss"] = _mean_interval(pooled.log_loss, pooled, math.inf)
     if pooled.positive is None:
         return found
-    found["brier"] = _mean_interval(squared_errors(pooled.probabilities[pooled.positive]), pooled.rows, 1.0)
+    found["brier"] = _mean_interval(pooled.brier, pooled, 1.0)
     if (precision := figures["average_precision"]) is not None:
-        found["average_precision"] = wilson(precision, pooled.counts[pooled.positive].sum() / pooled.times_judged)
+        positives = pooled.probabilities[pooled.positive].positives
+        found["average_precision"] = wilson(precision, pooled.effective_size(positives.total, positives.squares))
     variances = [v for repeat in repeats if (v := repeat.ranking(pooled.positive).auc_variance()) is not None]
     if variances and (auc := figures["auc"]) is not None:
         low, high = found["auc"] = normal(auc, sum(variances) / len(variances), 0.0, 1.0)
@@ -51,7 +56,7 @@ def analytic_intervals(pooled: Tally, figures: Figures, repeats: Sequence[Tally]
 def percentile_intervals(pooled: Tally, samples: Sequence[Tally]) -> Intervals:
     """Over a bootstrap's samples. A share's is never narrower than Wilson's, even if every sample agrees."""
     measured = [measure(sample) for sample in samples]
-    floors = _share_intervals(pooled)
+    floors = share_intervals(pooled)
     found: Intervals = dict.fromkeys(measured[0])
     for name in found:
         values = [value for figures in measured if (value := figures[name]) is not None]
@@ -62,31 +67,41 @@ def percentile_intervals(pooled: Tally, samples: Sequence[Tally]) -> Intervals:
     return found
 
 
-def _share_intervals(tally: Tally) -> Mapping[str, Interval | None]:
-    def of(part: int, whole: int) -> Interval | None:
-        return wilson(part / whole, whole / tally.times_judged) if whole else None
-
-    sizes, hits = tally.counts.sum(axis=1).tolist(), tally.counts.diagonal().tolist()
-    total = sum(sizes)
-    found = {
-        "error": of(total - sum(hits), total),
-        "accuracy": of(sum(hits), total),
-        "baseline_error": of(total - max(sizes), total),
+def share_intervals(tally: Tally) -> Intervals:
+    """For the metrics that depend on the labels alone."""
+    sizes, hits = tally.totals.sum(axis=1).tolist(), tally.totals.diagonal().tolist()
+    total, rows = sum(sizes), tally.effective_rows
+    found: Intervals = {
+        "error": wilson((total - sum(hits)) / total, rows),
+        "accuracy": wilson(sum(hits) / total, rows),
+        "baseline_error": wilson((total - max(sizes)) / total, rows),
     }
     if all(sizes):
         recalls = [hit / size for hit, size in zip(hits, sizes, strict=True)]
-        found["balanced_accuracy"] = _mean_of_shares(recalls, [size / tally.times_judged for size in sizes])
+        class_rows = list(map(tally.effective_size, sizes, tally.squares.sum(axis=1).tolist()))
+        found["balanced_accuracy"] = _mean_of_shares(recalls, class_rows)
     if tally.positive is None:
         return found
-    true_positives, false_negatives, false_positives, true_negatives = outcomes(tally, tally.positive)
+    totals, squares = outcomes(tally.totals, tally.positive), outcomes(tally.squares, tally.positive)
+    true_positives, false_negatives, false_positives, true_negatives = zip(totals, squares, strict=True)
+
+    def share_of_first(*cells: tuple[float, float]) -> Interval | None:
+        whole, whole_squares = map(sum, zip(*cells, strict=True))
+        return wilson(cells[0][0] / whole, tally.effective_size(whole, whole_squares)) if whole else None
+
     # F1 is a rising function of a plain share, the Jaccard index.
-    jaccard = of(true_positives, true_positives + false_negatives + false_positives)
+    jaccard = share_of_first(true_positives, false_negatives, false_positives)
     return found | {
-        "sensitivity": of(true_positives, true_positives + false_negatives),
-        "specificity": of(true_negatives, true_negatives + false_positives),
-        "precision": of(true_positives, true_positives + false_positives),
+        "sensitivity": share_of_first(true_positives, false_negatives),
+        "specificity": share_of_first(true_negatives, false_positives),
+        "precision": share_of_first(true_positives, false_positives),
         "f1": jaccard and (2 * jaccard[0] / (1 + jaccard[0]), 2 * jaccard[1] / (1 + jaccard[1])),
     }
+
+
+def positive_share_interval(tally: Tally, part: Ranking) -> Interval:
+    """For some or all of a tally's predictions."""
+    return wilson(part.positive_share, tally.effective_size(part.total, part.squares))
 
 
 def _mean_of_shares(shares: Sequence[float], sizes: Sequence[float]) -> Interval:
@@ -96,5 +111,10 @@ def _mean_of_shares(shares: Sequence[float], sizes: Sequence[float]) -> Interval
     return (sum(shares) - down) / len(shares), (sum(shares) + up) / len(shares)
 
 
-def _mean_interval(losses: Floats, rows: int, high: float) -> Interval | None:
-    return normal(float(losses.mean()), float(losses.var(ddof=1)) / rows, 0.0, high) if rows > 1 else None
+def _mean_interval(loss: Loss, tally: Tally, high: float) -> Interval | None:
+    rows = tally.effective_rows
+    predictions = rows * tally.times_judged
+    if tally.rows < 2 or predictions <= 1:
+        return None
+    variance = (loss.mean_square - loss.mean**2) * predictions / (predictions - 1)
+    return normal(loss.mean, variance / rows, 0.0, high)

@@ -7,12 +7,13 @@ from pydantic import BaseModel, Field
 
 from app.errors import Notice, listing, quote
 from app.evaluation.intervals import Intervals, analytic_intervals, percentile_intervals
-from app.metrics.figures import ClassMetrics, Figures, Metrics, measure, measure_class
+from app.metrics.figures import ClassMetrics, Figures, Metrics, in_words, measure, measure_class
 from app.metrics.predictions import Predictions
-from app.metrics.tally import Confusion, Tally
+from app.metrics.tally import Confusion, Tally, WeightedConfusion
 from app.modelling.model import Model
 from app.modelling.training.cases import Cases
 
+LABEL_WARNINGS = ("undefined_metric", "rare_class_missed")
 _ALMOST_NONE = 0.1
 
 
@@ -27,6 +28,12 @@ class Assessment(BaseModel):
         "each refit of an SVM labels by the sign of its own score."
     )
     confusion: Confusion = Field(description="`confusion[actual][predicted]`, over every prediction judged.")
+    weighted_confusion: WeightedConfusion | None = Field(
+        default=None, description="The same in sampling weights scaled to mean 1, if the rows have any."
+    )
+    effective_rows: float | None = Field(
+        default=None, description="If the metrics are weighted, Kish's effective number of rows, which intervals use."
+    )
     metrics: Metrics = Field(description="An undefined figure is null, and a warning says why.")
     intervals: Intervals = Field(description="A 95% interval for each metric, or null where it has none.")
     averaging: Literal["macro"] | None = Field(description="How `metrics` averages `per_class`, above two classes.")
@@ -35,7 +42,7 @@ class Assessment(BaseModel):
 
 
 def assess_training(model: Model, cases: Cases, predictions: Predictions) -> Assessment:
-    tally = Tally.of(model.classes, model.positive, cases.y, predictions)
+    tally = Tally.of(model.classes, model.positive, cases.y, predictions, cases.weights)
     return assess(tally, [tally], model.threshold)
 
 
@@ -43,7 +50,6 @@ def assess(
     pooled: Tally,
     rounds: Sequence[Tally],
     threshold: float | None,
-    warnings: Sequence[Notice] = (),
     *,
     bootstrapped: bool = False,
 ) -> Assessment:
@@ -59,16 +65,23 @@ def assess(
         positive_class=None if positive is None else classes[positive],
         threshold=None if positive is None else threshold,
         confusion=pooled.confusion(),
+        weighted_confusion=pooled.weighted_confusion(),
+        effective_rows=pooled.effective_rows if pooled.is_weighted else None,
         metrics=Metrics.model_validate(figures),
         intervals=percentile_intervals(pooled, rounds) if bootstrapped else analytic_intervals(pooled, figures, rounds),
         averaging="macro" if per_class else None,
         per_class=per_class,
-        warnings=[*warnings, *undefined_metrics(pooled, figures), *_missed_classes(pooled)],
+        warnings=label_warnings(pooled, figures),
     )
 
 
+def label_warnings(tally: Tally, figures: Figures) -> list[Notice]:
+    """The warnings that depend on the threshold. Their codes are `LABEL_WARNINGS`."""
+    return [*undefined_metrics(tally, figures), *_missed_classes(tally)]
+
+
 def undefined_metrics(tally: Tally, figures: Figures) -> Iterator[Notice]:
-    undefined = [name for name, value in figures.items() if value is None]
+    undefined = [in_words(name) for name, value in figures.items() if value is None]
     if not undefined:
         return
     sizes, called = tally.counts.sum(axis=1), tally.counts.sum(axis=0)
@@ -77,19 +90,19 @@ def undefined_metrics(tally: Tally, figures: Figures) -> Iterator[Notice]:
         causes.append(f"no row judged belongs to {listing(absent)}")
     if never_called := [tally.classes[j] for j in tally.probabilities if not called[j]]:
         causes.append(f"no row was predicted to be {listing(never_called)}")
-    yield Notice(
-        code="undefined_metric", message=f"Undefined, and so null: {', '.join(undefined)}, as {' and '.join(causes)}."
-    )
+    *first, last = undefined
+    names = f"{', '.join(first)} or {last}" if first else last
+    yield Notice(code="undefined_metric", message=f"There is no figure for {names}, as {' and '.join(causes)}.")
 
 
 def _missed_classes(tally: Tally) -> Iterator[Notice]:
-    sizes = tally.counts.sum(axis=1)
+    sizes = tally.totals.sum(axis=1)
     remedy = (
         "Give it more weight with `priors` or `class_weights`, or rank rows by its probability."
         if tally.positive is None
-        else "The model may still rank rows well: choose a threshold with GET /v1/evaluations/{id}/threshold."
+        else "The model may still rank rows well: choose a threshold that suits the costs of its errors."
     )
-    for name, size, found in zip(tally.classes, sizes, tally.counts.diagonal(), strict=True):
+    for name, size, found in zip(tally.classes, sizes, tally.totals.diagonal(), strict=True):
         if size < sizes.mean() and found < _ALMOST_NONE * size:
             yield Notice(
                 code="rare_class_missed",

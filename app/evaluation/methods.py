@@ -1,5 +1,6 @@
 """Ways of choosing the rows that a model is judged on."""
 
+from datetime import date
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, StrictInt, model_validator
@@ -78,5 +79,17 @@ class Bootstrap(Random):
     samples: StrictInt = Field(default=100, ge=2, description="The number of samples, and so of refits.")
 
 
-Resampling = Holdout | CrossValidation | LeaveOneOut | Bootstrap
+class OutOfTime(_Method, serialize_by_alias=True):
+    """Later rows, after refitting on the earlier ones. A row with no date is left out."""
+
+    type: Literal["out_of_time"] = Field(description="Judge the rows from a date on.")
+    date_column: str = Field(description="A column of dates, such as the day that each account was opened.")
+    from_: date = Field(alias="from", description="The first day to judge.", examples=["2018-01-01"])
+
+    @property
+    def column(self) -> str:
+        return self.date_column
+
+
+Resampling = Holdout | CrossValidation | LeaveOneOut | Bootstrap | OutOfTime
 AnyMethod = Annotated[OnTraining | OnDataset | Resampling, Field(discriminator="type")]

@@ -1,19 +1,21 @@
 """Repeating a model's recipe on some of its rows."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.classifiers.base import Design
+from app.classifiers.base import Refitter
+from app.classifiers.design import Design
 from app.errors import Notice
 from app.metrics.predictions import Predictions
-from app.modelling.model import Model
+from app.modelling.model import Model, log_odds_of
 from app.modelling.recipe import Recipe
 from app.modelling.training import fitting
 from app.modelling.training.cases import Cases
+from app.modelling.transforms.settings import TRAITS
 
 _MESSAGES_PER_CODE = 3
 
@@ -25,10 +27,10 @@ class Refits:
         self.model = model
         self.cases = cases
         self._warnings: dict[int, tuple[Notice, ...]] = {}
-        self._design = _fixed_design(model.recipe, cases)
+        self._design = _fixed_design(model, cases)
 
     @cached_property
-    def shortcut(self) -> Callable[[Floats], Floats | None] | None:
+    def shortcut(self) -> Refitter | None:
         return self.model.recipe.classifier.refitter(self._design) if self._design else None
 
     def leave_one_out(self) -> Predictions | None:
@@ -36,14 +38,17 @@ class Refits:
         probabilities = self.model.recipe.classifier.leave_one_out(self._design) if self._design else None
         return None if probabilities is None else self._labelled(probabilities)
 
-    def predict(self, index: int, weights: Ints, rows: Ints | None) -> Predictions:
-        """Refit `index` learns from each case `weights` times, and predicts these rows, or all."""
-        probabilities = self.shortcut(weights.astype(np.float64)) if self.shortcut else None
+    def predict(self, index: int, copies: Ints, rows: Ints | slice) -> Predictions:
+        """Refit `index` learns from each case `copies` times, and predicts these rows."""
+        probabilities = self.shortcut(copies.astype(np.float64), rows) if self.shortcut else None
         if probabilities is not None:
-            return self._labelled(probabilities if rows is None else probabilities[rows])
-        refit = fitting.fit(self.model.recipe, self.cases.take(np.repeat(np.arange(len(weights)), weights)))
+            return self._labelled(probabilities)
+        refit = fitting.fit(
+            self.model.recipe, self.cases.take(np.repeat(np.arange(len(copies)), copies)), near=self.model
+        )
         self._warnings[index] = refit.warnings
-        return refit.predict(self.cases.values if rows is None else self.cases.values[rows])
+        refit = replace(refit, recalibration=self.model.recalibration)
+        return refit.predict_ranked(self.cases.values[rows])
 
     def warnings(self, total: int) -> list[Notice]:
         """What the refits warned of and the model itself did not, once for each kind."""
@@ -62,20 +67,33 @@ class Refits:
         ]
 
     def _labelled(self, probabilities: Floats) -> Predictions:
-        return Predictions.by_threshold(probabilities, self.model.positive, self.model.threshold)
+        model = self.model
+        if model.positive is None:
+            return Predictions.by_threshold(probabilities, None, None)
+        if model.recalibration:
+            probabilities = model.recalibration.apply(probabilities, model.positive)
+        labelled = Predictions.by_threshold(probabilities, model.positive, model.threshold)
+        return labelled._replace(log_odds=log_odds_of(probabilities))
 
 
 def may_have_shortcut(recipe: Recipe) -> bool:
-    """A tuned or penalised fit depends on what each refit's own rows make of the grid and of the columns' scales."""
-    return recipe.tune is None and recipe.classifier.drops_redundant
+    """Whether refits may share one encoding of all the rows: it must tell them nothing of those held out.
+
+    A tuned or penalised fit depends on what its own rows make of the grid and of the columns' scales.
+    """
+    learns = any(TRAITS[step].learns for transform in recipe.transforms.values() for step in transform.steps)
+    return recipe.tune is None and recipe.classifier.drops_redundant and not learns
 
 
 def may_have_closed_form(recipe: Recipe) -> bool:
     return may_have_shortcut(recipe) and recipe.classifier.has_closed_leave_one_out
 
 
-def _fixed_design(recipe: Recipe, cases: Cases) -> Design | None:
+def _fixed_design(model: Model, cases: Cases) -> Design | None:
     """The design of all the cases, if encoding them once gives what encoding each refit's rows would."""
-    if not may_have_shortcut(recipe) or np.isnan(cases.values).any():
+    recipe = model.recipe
+    # Beside its indicator, the value that fills a blank changes the coefficients but no probability.
+    fill_is_moot = recipe.missing == "indicate" and recipe.degree == 1
+    if not may_have_shortcut(recipe) or (not fill_is_moot and np.isnan(cases.values).any()):
         return None
-    return fitting.design(recipe, cases)
+    return fitting.design(recipe, cases, near=model)

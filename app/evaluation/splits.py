@@ -2,22 +2,36 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from app.arrays import Ints
 from app.classifiers.numerics.folds import assign_folds
 from app.errors import InvalidError, listing, quote
-from app.evaluation.checks import check_fold_count
-from app.evaluation.methods import Bootstrap, CrossValidation, Holdout, Resampling
+from app.evaluation.checks import check_both_sides, check_fold_count
+from app.evaluation.methods import Bootstrap, CrossValidation, Holdout, OutOfTime, Resampling
 from app.limits import Limits
 from app.modelling.training.cases import Cases
-from app.tabular.values import Labels
+
+if TYPE_CHECKING:
+    from app.tabular.table import Table
+
+
+class Split(NamedTuple):
+    copies: Ints
+    """(n,) how many times the refit learns from each case."""
+    judged: Ints
+    """The positions of the cases that it is judged on. A case may be neither learnt from nor judged."""
+
+    @staticmethod
+    def judging_the_rest(copies: Ints) -> "Split":
+        return Split(copies, np.flatnonzero(copies == 0))
 
 
 @dataclass(frozen=True)
 class Splits:
-    """`weights(i)` is (n,): how many times refit i learns from each row. It is judged on the rows that have 0.
+    """The training and held-out rows of every refit. `draw(i)` is the split of refit i.
 
     A round is `per_round` refits in a row that judge no row twice: a repeat of a cross-validation, or one sample.
     """
@@ -25,27 +39,33 @@ class Splits:
     noun: str
     rounds: int
     per_round: int
-    weights: Callable[[int], Ints]
+    draw: Callable[[int], Split]
+    groups: Ints | None = None
+    """(n,) the groups that these splits keep together, and so inner folds must too."""
 
     def __len__(self) -> int:
         return self.rounds * self.per_round
 
 
-def split(method: Resampling, cases: Cases, column: Ints | None, limits: Limits) -> Splits:
-    """`column` is (n,): each row's fold or group, if the method names a column."""
+def split(method: Resampling, cases: Cases, table: "Table | None", limits: Limits) -> Splits:
+    """The cases' table is needed if the method names a column."""
     if isinstance(method, Holdout):
         return _holdout(method, cases)
     if isinstance(method, Bootstrap):
         return _bootstrap(method, cases)
+    if isinstance(method, OutOfTime):
+        assert table is not None
+        return _out_of_time(method, cases, table)
     if isinstance(method, CrossValidation):
+        column = None if table is None or method.column is None else _column_codes(method.column, table, cases)
         return _cross_validation(method, cases, column, limits)
     positions = np.arange(len(cases))
-    return Splits("left-out row", 1, len(cases), lambda row: (positions != row).astype(np.int64))
+    return Splits("left-out row", 1, len(cases), lambda row: Split.judging_the_rest((positions != row) * 1))
 
 
-def column_codes(name: str, labels: Labels, cases: Cases) -> Ints:
+def _column_codes(name: str, table: "Table", cases: Cases) -> Ints:
     """(n,) the cases' values in a fold or group column, numbered from 0."""
-    codes = labels.codes[cases.rows]
+    codes = table.labels(name).codes[cases.rows]
     if missing := int((codes < 0).sum()):
         raise InvalidError(
             "missing_fold",
@@ -55,26 +75,45 @@ def column_codes(name: str, labels: Labels, cases: Cases) -> Ints:
     return np.unique(codes, return_inverse=True)[1]
 
 
+def _out_of_time(method: OutOfTime, cases: Cases, table: "Table") -> Splits:
+    dates = table.dates(method.date_column)[cases.rows]
+    known = dates[~np.isnat(dates)]
+    if not len(known):
+        raise InvalidError("no_rows_on_one_side", f"No usable row has a date in {quote(method.date_column)}.")
+    check_both_sides(method, known.min().item(), known.max().item())
+    is_earlier, is_later = dates < np.datetime64(method.from_), dates >= np.datetime64(method.from_)
+    if absent := [
+        name for name, rows in zip(cases.classes, _members(cases), strict=True) if not is_earlier[rows].any()
+    ]:
+        raise InvalidError(
+            "class_too_small",
+            f"No row before {method.from_} belongs to {listing(absent)}, so the refit could not learn that class. "
+            "Choose a later date.",
+        )
+    only = Split(is_earlier * 1, np.flatnonzero(is_later))
+    return Splits("the earlier rows", 1, 1, lambda _: only)
+
+
 def _holdout(method: Holdout, cases: Cases) -> Splits:
     random = np.random.default_rng(method.seed)
     members = _members(cases)
     # Rounding the running total keeps the whole as near to the fraction as each class is.
     shares = np.diff(np.rint(np.cumsum([0, *map(len, members)]) * method.fraction)).astype(int)
-    weights = np.ones(len(cases), dtype=np.int64)
+    copies = np.ones(len(cases), dtype=np.int64)
     for rows, held_out in zip(members, shares, strict=True):
-        weights[random.choice(rows, min(max(held_out, 1), len(rows) - 1), replace=False)] = 0
-    return Splits("holdout", 1, 1, lambda _: weights)
+        copies[random.choice(rows, min(max(held_out, 1), len(rows) - 1), replace=False)] = 0
+    return Splits("the holdout", 1, 1, lambda _: Split.judging_the_rest(copies))
 
 
 def _bootstrap(method: Bootstrap, cases: Cases) -> Splits:
     members = _members(cases)
 
-    def weights(sample: int) -> Ints:
+    def draw(sample: int) -> Split:
         random = np.random.default_rng([method.seed, sample])
         drawn = np.concatenate([rows[random.integers(len(rows), size=len(rows))] for rows in members])
-        return np.bincount(drawn, minlength=len(cases))
+        return Split.judging_the_rest(np.bincount(drawn, minlength=len(cases)))
 
-    return Splits("bootstrap sample", method.samples, 1, weights)
+    return Splits("bootstrap sample", method.samples, 1, draw)
 
 
 def _cross_validation(method: CrossValidation, cases: Cases, column: Ints | None, limits: Limits) -> Splits:
@@ -94,7 +133,11 @@ def _cross_validation(method: CrossValidation, cases: Cases, column: Ints | None
     if column is not None:
         for folds in assignments:
             _check_classes_are_spread(cases, folds, str(method.column))
-    return Splits("fold", len(assignments), count, lambda i: (assignments[i // count] != i % count).astype(np.int64))
+
+    def draw(index: int) -> Split:
+        return Split.judging_the_rest((assignments[index // count] != index % count) * 1)
+
+    return Splits("fold", len(assignments), count, draw, None if method.group_column is None else column)
 
 
 def _check_classes_are_spread(cases: Cases, folds: Ints, column: str) -> None:

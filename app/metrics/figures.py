@@ -1,17 +1,15 @@
-"""The figures of merit. One that is undefined on the rows judged is None."""
+"""The figures of merit, weighted where the rows have weights. One that is undefined on the rows judged is None."""
 
 import math
 from collections.abc import Sequence
 
-import numpy as np
 from pydantic import BaseModel, Field
 
 from app.arrays import Floats
-from app.metrics.ranking import Ranking
 from app.metrics.tally import Tally
 
 Figures = dict[str, float | None]
-SMALLEST_PROBABILITY = 1e-15
+_NOUNS = {"auc": "AUC", "gini": "Gini", "ks": "KS", "f1": "F1", "brier": "Brier score"}
 
 
 class ClassMetrics(BaseModel):
@@ -40,8 +38,8 @@ class Metrics(ClassMetrics):
 
 def measure(tally: Tally) -> Figures:
     """The fields of `Metrics`, as a plain dict: a bootstrap asks once for each sample."""
-    counts = tally.counts.tolist()
-    sizes, hits = [sum(row) for row in counts], [row[j] for j, row in enumerate(counts)]
+    totals = tally.totals.tolist()
+    sizes, hits = [sum(row) for row in totals], [row[j] for j, row in enumerate(totals)]
     total = sum(sizes)
     by_class = [measure_class(tally, j) for j in tally.probabilities]
     return {name: _mean([figures[name] for figures in by_class]) for name in by_class[0]} | {
@@ -49,14 +47,14 @@ def measure(tally: Tally) -> Figures:
         "accuracy": sum(hits) / total,
         "balanced_accuracy": _mean([share(hit, size) for hit, size in zip(hits, sizes, strict=True)]),
         "baseline_error": (total - max(sizes)) / total,
-        "brier": sum(float(squared_errors(ranking).sum()) for ranking in tally.probabilities.values()) / total,
-        "log_loss": float(log_losses(tally).sum()) / total,
+        "brier": tally.brier.mean,
+        "log_loss": tally.log_loss.mean,
     }
 
 
 def measure_class(tally: Tally, j: int) -> Figures:
     """The fields of `ClassMetrics`."""
-    true_positives, false_negatives, false_positives, true_negatives = outcomes(tally, j)
+    true_positives, false_negatives, false_positives, true_negatives = outcomes(tally.totals, j)
     ranking = tally.ranking(j)
     auc, ks, average_precision = ranking.areas() if ranking.has_both else (None, None, None)
     return {
@@ -71,24 +69,13 @@ def measure_class(tally: Tally, j: int) -> Figures:
     }
 
 
-def outcomes(tally: Tally, j: int) -> tuple[int, int, int, int]:
-    """True positives, false negatives, false positives and true negatives, with class j as the positive."""
-    counts = tally.counts.tolist()
-    hits, actual, called = counts[j][j], sum(counts[j]), sum(row[j] for row in counts)
-    return hits, actual - hits, called - hits, sum(map(sum, counts)) - actual - called + hits
-
-
-def squared_errors(probabilities: Ranking) -> Floats:
-    errors: Floats = np.concatenate([1 - probabilities.positives, probabilities.negatives])
-    return np.square(errors)
-
-
-def log_losses(tally: Tally) -> Floats:
-    of_the_truth = [ranking.positives for ranking in tally.probabilities.values()]
-    if tally.positive is not None:
-        of_the_truth.append(1 - tally.probabilities[tally.positive].negatives)
-    losses: Floats = -np.log(np.maximum(np.concatenate(of_the_truth), SMALLEST_PROBABILITY))
-    return losses
+def outcomes(table: Floats, j: int) -> tuple[float, float, float, float]:
+    """True positives, false negatives, false positives and true negatives of a (J, J) table, for class j."""
+    rows = table.tolist()
+    by_label = [(row[j], sum(row[:j] + row[j + 1 :])) for row in rows]
+    true_positives, false_negatives = by_label.pop(j)
+    false_positives, true_negatives = map(sum, zip(*by_label, strict=True))
+    return true_positives, false_negatives, false_positives, true_negatives
 
 
 def loss(metric: str, value: float | None) -> float:
@@ -96,6 +83,10 @@ def loss(metric: str, value: float | None) -> float:
     if value is None:
         return math.inf
     return value if metric in ("error", "brier", "log_loss") else -value
+
+
+def in_words(metric: str) -> str:
+    return _NOUNS.get(metric, metric.replace("_", " "))
 
 
 def share(part: float, whole: float) -> float | None:

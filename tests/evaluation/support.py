@@ -4,7 +4,8 @@ from pydantic import TypeAdapter
 
 from app.evaluation.estimates import evaluate
 from app.evaluation.methods import AnyMethod
-from app.evaluation.resampling import Entrant, Trial
+from app.evaluation.resampling import Candidate, Trial
+from app.evaluation.study import set_up
 from app.limits import Limits
 from app.metrics.predictions import Predictions
 from app.metrics.tally import Tally
@@ -15,17 +16,48 @@ def table_of(frame):
     return read(frame.write_csv())
 
 
-def entrant(table, classifier, **fields):
-    return Entrant(*train(table, classifier, **fields)[:2])
+def candidate(table, classifier, **fields):
+    return Candidate(*train(table, classifier, **fields)[:2])
 
 
-def trial(entrants, kind, table=None, **settings):
+def trial(candidates, kind, table=None, **settings):
     method = TypeAdapter(AnyMethod).validate_python({"type": kind, **settings})
-    return Trial(entrants, method, Limits(), table.labels(method.column) if method.column else None)
+    return Trial(candidates, method, Limits(), table)
 
 
 def judge(one, kind, table=None, **settings):
     return evaluate(trial([one], kind, table, **settings))[0]
+
+
+def study(table, models, kind, by=(), **settings):
+    method = TypeAdapter(AnyMethod).validate_python({"type": kind, **settings})
+    return set_up(table, models, method, by, Limits())
+
+
+def result_of(table, model, kind, by=(), **settings):
+    found = study(table, [model], kind, by, **settings)
+    return evaluate(found.trial, found.warnings, segmentations=found.segmentations)
+
+
+def warned(estimate):
+    return {notice.code: notice.message for notice in estimate.warnings}
+
+
+def loans(rows=1200, seed=0):
+    """Two years of accounts. `weight` is what undoes keeping one good account in three."""
+    random = np.random.default_rng(seed)
+    x0, x1 = random.standard_normal((2, rows)).round(4)
+    y = (random.logistic(size=rows) < 1.2 * x0 - 1) * 1
+    return pl.DataFrame(
+        {
+            "x0": x0,
+            "x1": x1,
+            "region": random.choice(["north", "south", "west"], rows),
+            "opened": np.datetime64("2017-01-01") + random.integers(730, size=rows),
+            "weight": 3 - 2 * y,
+            "y": y,
+        }
+    )
 
 
 def simulated(rows, columns=2, signal=1.5, classes=2, seed=0):
@@ -36,9 +68,9 @@ def simulated(rows, columns=2, signal=1.5, classes=2, seed=0):
     return pl.DataFrame(x, schema=[f"x{j}" for j in range(columns)]).with_columns(y=y)
 
 
-def tally_of(y, probability, threshold=0.5):
+def tally_of(y, probability, threshold=0.5, weights=None):
     predictions = Predictions.by_threshold(np.column_stack([1 - probability, probability]), 1, threshold)
-    return Tally.of(("No", "Yes"), 1, y, predictions)
+    return Tally.of(("No", "Yes"), 1, y, predictions, weights)
 
 
 def tied_predictions(seed, rows=300):

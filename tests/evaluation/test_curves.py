@@ -84,6 +84,29 @@ def test_a_required_rate_is_reached_at_the_least_price(seed):
     assert specific["Yes"]["No"] == min(missed for missed, alarms in tables if 1 - alarms / (y == 0).sum() >= 0.9)
 
 
+@seeds
+@pytest.mark.parametrize("rate", [0.001, 0.3, 0.7, 1])
+def test_an_approval_rate_is_reached_with_the_fewest_rows(seed, rate):
+    y, p = tied_predictions(seed)
+    choice = choose_threshold(tally_of(y, p), Goal(approval_rate=rate))
+    last = min(cut for cut in p if np.mean(p <= cut) >= rate)
+    assert choice.threshold == pytest.approx((last + p[p > last].min(initial=1)) / 2)
+    assert (choice.approval_rate, choice.approved_positive_rate) == pytest.approx(
+        (np.mean(p <= last), y[p <= last].mean())
+    )
+
+
+def test_the_approval_curve_ends_at_the_base_rate():
+    y, p = tied_predictions(2)
+    points = curves.approval(tally_of(y, p), 1)
+    for point in points:
+        approved = p <= point.threshold
+        assert (point.approval_rate, point.approved_positive_rate) == pytest.approx(
+            (approved.mean(), y[approved].mean())
+        )
+    assert (points[-1].approval_rate, len(points) > 100) == (1, True)
+
+
 def test_a_sensitivity_that_no_threshold_reaches_is_refused():
     with pytest.raises(InvalidError, match="1 of the 2 positives"):
         choose_threshold(tally_of(np.array([0, 1, 1]), np.array([0, 0, 0.6])), Goal(min_sensitivity=0.9))

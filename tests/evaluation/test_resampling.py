@@ -9,7 +9,7 @@ from app.evaluation.estimates import evaluate
 from app.evaluation.methods import CrossValidation, Holdout
 from app.evaluation.splits import split
 from app.limits import Limits
-from tests.evaluation.support import entrant, judge, simulated, table_of, trial
+from tests.evaluation.support import candidate, judge, loans, simulated, table_of, trial
 from tests.harness import DEFAULT_CSV
 
 NEAREST = {"type": "knn", "k": 1}
@@ -17,7 +17,7 @@ NEAREST = {"type": "knn", "k": 1}
 
 @pytest.fixture(scope="module")
 def default():
-    return entrant(table_of(pl.read_csv(DEFAULT_CSV)), "logistic", target="default")
+    return candidate(table_of(pl.read_csv(DEFAULT_CSV)), "logistic", target="default")
 
 
 def codes(estimate):
@@ -54,9 +54,9 @@ def test_judging_rows_again_does_not_narrow_the_intervals(default):
 def test_folds_and_holdouts_are_stratified(default):
     cases = default.cases
     folds = split(CrossValidation(type="cross_validation"), cases, None, Limits())
-    held_out = np.array([folds.weights(k) == 0 for k in range(10)])
+    held_out = np.array([folds.draw(k).copies == 0 for k in range(10)])
     assert (set(held_out.sum(axis=0)), set(held_out @ cases.y)) == ({1}, {33, 34})
-    quarter = split(Holdout(type="holdout"), cases, None, Limits()).weights(0) == 0
+    quarter = split(Holdout(type="holdout"), cases, None, Limits()).draw(0).copies == 0
     assert (quarter.sum(), quarter @ cases.y) == (2500, 83)
 
 
@@ -70,7 +70,7 @@ def test_folds_and_holdouts_are_stratified(default):
 )
 def test_shortcuts_equal_the_plain_recipe(monkeypatch, classes, kind, method):
     frame = simulated(90, classes=classes).with_columns(region=pl.Series(["n", "s", "s", "n", "n"] * 18))
-    one = entrant(table_of(frame), {"type": kind})
+    one = candidate(table_of(frame), {"type": kind})
     quick = judge(one, **method)
     monkeypatch.setattr(refits, "may_have_shortcut", lambda _: False)
     plain = judge(one, **method)
@@ -84,16 +84,18 @@ def test_a_fold_column_gives_what_fitting_on_the_other_folds_does():
     table, errors = table_of(frame), 0
     for part in "abc":
         model, held_out = (
-            entrant(table_of(frame.filter(pl.col("part") != part)), **recipe).model,
+            candidate(table_of(frame.filter(pl.col("part") != part)), **recipe).model,
             frame.filter(part=part),
         )
         errors += np.sum(model.predict(held_out.select("x0", "x1").to_numpy()).labels != held_out["y"].to_numpy())
-    assert judge(entrant(table, **recipe), "cross_validation", table, fold_column="part").metrics.error == errors / 120
+    assert (
+        judge(candidate(table, **recipe), "cross_validation", table, fold_column="part").metrics.error == errors / 120
+    )
 
 
 def test_tuning_on_noise_earns_nothing_out_of_fold():
     tune = {"grid": {"k": [1, 2, 3, 5, 7, 9, 12, 15, 20, 30]}}
-    tuned = [entrant(table_of(simulated(80, 4, 0, seed=seed)), {"type": "knn"}, tune=tune) for seed in range(12)]
+    tuned = [candidate(table_of(simulated(80, 4, 0, seed=seed)), {"type": "knn"}, tune=tune) for seed in range(12)]
     honest = np.mean([judge(one, "cross_validation", folds=5).metrics.auc for one in tuned])
     flattered = np.mean([max(point.value for point in one.model.tuning.trials) for one in tuned])
     assert honest == pytest.approx(0.5, abs=0.04)
@@ -102,22 +104,22 @@ def test_tuning_on_noise_earns_nothing_out_of_fold():
 
 def test_a_bootstraps_copies_of_a_row_do_not_fool_tuning():
     """Parted, they would make k = 1 look perfect, and its error is half as much again."""
-    one = entrant(table_of(simulated(400, signal=1.8)), {"type": "knn"}, tune={"grid": {"k": [1, 35]}})
+    one = candidate(table_of(simulated(400, signal=1.8)), {"type": "knn"}, tune={"grid": {"k": [1, 35]}})
     folds = judge(one, "cross_validation").metrics.error
     assert judge(one, "bootstrap", samples=20).bootstrap.out_of_bag == pytest.approx(folds, abs=0.025)
-    assert judge(entrant(table_of(simulated(400, signal=1.8)), NEAREST), "bootstrap").metrics.error > folds + 0.05
+    assert judge(candidate(table_of(simulated(400, signal=1.8)), NEAREST), "bootstrap").metrics.error > folds + 0.05
 
 
 def test_groups_stay_together():
     customers = simulated(100, signal=0).with_columns(customer=pl.format("c{}", pl.int_range(100)))
     table = table_of(pl.concat([customers] * 3))
-    one = entrant(table, NEAREST, features=["x0", "x1"])
+    one = candidate(table, NEAREST, features=["x0", "x1"])
     assert judge(one, "cross_validation").metrics.error < 0.05
     assert judge(one, "cross_validation", table, group_column="customer").metrics.error > 0.35
 
 
 def test_a_fold_that_lacks_a_rare_level_is_warned_of():
-    one = entrant(table_of(simulated(60).with_columns(region=pl.Series(["north"] * 59 + ["south"]))), {"type": "lda"})
+    one = candidate(table_of(simulated(60).with_columns(region=pl.Series(["north"] * 59 + ["south"]))), {"type": "lda"})
     for method in ("cross_validation", "leave_one_out"):
         found = judge(one, method)
         assert found.rows == 60
@@ -126,7 +128,21 @@ def test_a_fold_that_lacks_a_rare_level_is_warned_of():
 
 def test_more_folds_than_a_class_has_rows_is_refused():
     with pytest.raises(InvalidError, match="has only 8 rows"):
-        judge(entrant(table_of(simulated(16)), {"type": "lda"}), "cross_validation")
+        judge(candidate(table_of(simulated(16)), {"type": "lda"}), "cross_validation")
+
+
+def test_leave_one_out_warns_that_its_auc_is_too_low():
+    noise = candidate(table_of(simulated(100, columns=1, signal=0, seed=3)), {"type": "lda"})
+    assert "pooled_auc_biased" in codes(judge(noise, "leave_one_out")) - codes(judge(noise, "cross_validation"))
+
+
+def test_a_weighted_bootstrap_estimates_the_weighted_error():
+    table = table_of(loans(3000))
+    one = candidate(table, "logistic", features=["x0"], weight_column="weight")
+    errors = judge(one, "bootstrap", samples=20).bootstrap.model_dump()
+    own = judge(one, "training")
+    assert errors == pytest.approx(dict.fromkeys(errors, own.metrics.error), abs=0.004)
+    assert own.metrics.error < (own.confusion["0"]["1"] + own.confusion["1"]["0"]) / 3000 - 0.1
 
 
 def test_progress_rises_to_one(default):
@@ -144,10 +160,12 @@ def test_point_632_plus_sees_through_a_memoriser():
 def test_a_rare_class_that_is_never_called(default):
     found = judge(default._replace(model=default.model.with_threshold(1)), "training")
     assert (found.metrics.precision, codes(found)) == (None, {"undefined_metric", "rare_class_missed"})
-    assert "/threshold" in found.warnings[-1].message
+    assert "choose a threshold" in found.warnings[-1].message
 
 
 def test_svm_refits_label_by_their_own_scores():
-    found, tally = evaluate(trial([entrant(table_of(simulated(100)), {"type": "svm"})], "cross_validation", folds=4))
+    found, tally, _ = evaluate(
+        trial([candidate(table_of(simulated(100)), {"type": "svm"})], "cross_validation", folds=4)
+    )
     assert found.threshold is None
     assert (found.confusion["1"]["1"], found.confusion["0"]["1"]) == tally.scores.above(0)

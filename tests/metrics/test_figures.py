@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn import metrics
 
+from app.metrics import tally_file
 from app.metrics.figures import measure
 from app.metrics.predictions import Predictions
 from app.metrics.tally import Tally
@@ -58,5 +60,24 @@ def test_delong_variance_is_that_of_the_pairwise_definition():
 
 def test_a_saved_tally_can_be_relabelled(tmp_path):
     y, p = tied_predictions(1)
-    tally_of(y, p).save(tmp_path / "tally")
-    assert measure(Tally.load(tmp_path / "tally", ["No", "Yes"]).at(0.2)) == measure(tally_of(y, p, 0.2))
+    tally_file.save(tmp_path / "tally", [tally_of(y, p)])
+    assert measure(tally_file.load(tmp_path / "tally", ["No", "Yes"])[0].at(0.2)) == measure(tally_of(y, p, 0.2))
+
+
+def test_a_tally_file_without_weights_or_segments_loads(tmp_path):
+    """As the first format of the store wrote it."""
+    arrays = {"1.positives": [0.4, 0.9], "1.negatives": [0.1, 0.2, 0.6], "counts": [[2, 1], [1, 1]], "rows": 5}
+    np.savez(tmp_path / "tally.npz", **arrays)
+    (tally,) = tally_file.load(tmp_path / "tally.npz", ["No", "Yes"])
+    assert measure(tally) == measure(tally_of(np.array([1, 1, 0, 0, 0]), np.array([0.4, 0.9, 0.1, 0.2, 0.6])))
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_probabilities_that_round_to_0_or_1_keep_their_order(positive):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=600)
+    log_odds = random.standard_normal(600) + y + np.repeat([-900, 0, 50], 200)
+    p = expit(log_odds)
+    predictions = Predictions.by_threshold(np.column_stack([1 - p, p]), positive, 0.5)._replace(log_odds=log_odds)
+    parts = [Tally.of(("a", "b"), positive, y[rows], predictions.take(rows)) for rows in np.split(np.arange(600), 3)]
+    assert measure(Tally.pool(parts, 600))["auc"] == pytest.approx(metrics.roc_auc_score(y, log_odds))

@@ -4,18 +4,16 @@ import math
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from app.arrays import Floats, Ints
 from app.evaluation.plots import Format, canvas
-from app.evaluation.plots.canvas import plain
+from app.evaluation.plots.canvas import Legend, plain
 from app.modelling.inputs.features import Feature
 from app.modelling.model import Model
 from app.modelling.training.cases import Cases
 
-Legend = list[tuple[Artist, str]]
 _MOST_POINTS = 1500
 _GRID_SIDES = (40, 200)
 _GRID_WORK = 2e9
@@ -41,7 +39,7 @@ def _draw_regions(axes: Axes, model: Model, x: int, y: int) -> Legend:
     across, up = np.meshgrid(_span(model.features[x], side), _span(model.features[y], side))
     values = np.tile(model.typical_values, (side * side, 1))
     values[:, x], values[:, y] = across.ravel(), up.ravel()
-    labels, probabilities, scores = model.predict(values)
+    labels, probabilities, scores = model.predict(values)[:3]
     axes.set(xlim=(across.min(), across.max()), ylim=(up.min(), up.max()))
 
     def outline(heights: Floats, level: float, dashes: str) -> bool:
@@ -52,7 +50,14 @@ def _draw_regions(axes: Axes, model: Model, x: int, y: int) -> Legend:
         return crosses
 
     def shade(heights: Floats, low: float, high: float, j: int) -> None:
-        axes.contourf(across, up, heights.reshape(side, side), [low, high], colors=[canvas.colour(j)], alpha=0.13)
+        axes.contourf(
+            across,
+            up,
+            heights.reshape(side, side),
+            [low, high],
+            colors=[canvas.class_colour(j, model.positive)],
+            alpha=0.13,
+        )
 
     if model.positive is None or model.threshold is None:
         for j in np.unique(labels).tolist():
@@ -81,7 +86,7 @@ def _draw_cases(axes: Axes, model: Model, cases: Cases, x: int, y: int) -> Legen
         rows = members if len(members) <= most else random.choice(members, most, replace=False)
         shown.append(rows)
         look: dict[str, Any] = {
-            "color": canvas.colour(j),
+            "color": canvas.class_colour(j, model.positive),
             "alpha": 0.75,
             "zorder": 1.9 - 0.8 * len(members) / len(cases),
         }
@@ -97,7 +102,7 @@ def _draw_cases(axes: Axes, model: Model, cases: Cases, x: int, y: int) -> Legen
 
 def _class_swatches(model: Model) -> Legend:
     return [
-        (Line2D([], [], color=canvas.colour(j), alpha=0.3, linewidth=8), plain(name))
+        (Line2D([], [], color=canvas.class_colour(j, model.positive), alpha=0.3, linewidth=8), plain(name))
         for j, name in enumerate(model.classes)
     ]
 

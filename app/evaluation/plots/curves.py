@@ -3,17 +3,15 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from app.evaluation import curves
 from app.evaluation.curves import CurveName, RocLine
 from app.evaluation.plots import Format, canvas
-from app.evaluation.plots.canvas import GUIDE, UNIT_RANGE, line_style, plain
+from app.evaluation.plots.canvas import GUIDE, UNIT_RANGE, Legend, line_style, plain
 from app.metrics.tally import Tally
 
-Legend = list[tuple[Artist, str]]
+_FEW_POINTS = 30
 
 
 def draw_curve(name: CurveName, tally: Tally, classes: Sequence[int], subject: str, image_format: Format) -> bytes:
@@ -53,7 +51,9 @@ def _precision_recall(tally: Tally, classes: Sequence[int], subject: str) -> Fig
         recall = [0, *(point.recall for point in points)]
         precision = [points[0].precision, *(point.precision for point in points)]
         (line,) = axes.plot(recall, precision, drawstyle="steps-pre", **line_style(index))
-        legend.append((line, f"{plain(tally.classes[j])} (average precision {tally.ranking(j).areas()[2]:.3f})"))
+        legend.append(
+            (line, f"{plain(tally.classes[j])} (average precision {tally.ranking(j).areas().average_precision:.3f})")
+        )
         if len(classes) == 1:
             legend.append((axes.axhline(points[-1].precision, **GUIDE), "Base rate"))
     axes.set(xlabel="Recall (sensitivity)", ylabel="Precision", xlim=UNIT_RANGE, ylim=UNIT_RANGE)
@@ -73,11 +73,11 @@ def _lift(tally: Tally, classes: Sequence[int], subject: str) -> Figure:
     gains.plot([0, 1], [0, 1], **GUIDE)
     legend.append((lifts.axhline(1, **GUIDE), "Calling at random"))
     gains.set(ylabel="Share of the class found", ylim=UNIT_RANGE)
-    gains.yaxis.set_major_formatter(PercentFormatter(1))
+    canvas.percentages(gains.yaxis)
     lifts.set(ylabel="Lift over the base rate", ylim=(0, None))
     for axes in (gains, lifts):
         axes.set(xlabel="Share of rows called, likeliest first", xlim=UNIT_RANGE)
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        canvas.percentages(axes.xaxis)
     canvas.add_legend(figure, legend)
     return figure
 
@@ -121,6 +121,21 @@ def _thresholds(tally: Tally, classes: Sequence[int], subject: str) -> Figure:
     return figure
 
 
+def _approval(tally: Tally, classes: Sequence[int], subject: str) -> Figure:
+    (j,) = classes
+    figure, (axes,) = canvas.new_figure(_title("Approval rate against bad rate", subject))
+    points = curves.approval(tally, j)
+    approved, rates = np.transpose([(point.approval_rate, point.approved_positive_rate or 0.0) for point in points])
+    (line,) = axes.plot(approved, rates, marker="o" if len(points) < _FEW_POINTS else "", **line_style(0))
+    legend: Legend = [(line, "Approving the safest first"), (axes.axhline(rates[-1], **GUIDE), "Approving at random")]
+    axes.set(xlabel="Share of rows approved", ylabel=f"Share of those that is {plain(tally.classes[j])}")
+    axes.set(xlim=UNIT_RANGE, ylim=(0, 1.08 * rates.max()))
+    canvas.percentages(axes.xaxis)
+    canvas.percentages(axes.yaxis)
+    canvas.add_legend(figure, legend)
+    return figure
+
+
 def _title(name: str, subject: str) -> str:
     return f"{name}\n{plain(subject, 70)}"
 
@@ -131,4 +146,5 @@ _FIGURES: dict[CurveName, Callable[[Tally, Sequence[int], str], Figure]] = {
     CurveName.LIFT: _lift,
     CurveName.CALIBRATION: _calibration,
     CurveName.THRESHOLDS: _thresholds,
+    CurveName.APPROVAL: _approval,
 }

@@ -3,11 +3,10 @@
 import math
 from collections import defaultdict
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from app.evaluation.plots import Format, canvas
-from app.evaluation.plots.canvas import plain
+from app.evaluation.plots.canvas import Legend, plain
 from app.modelling.recipe import GridValue
 from app.modelling.tuning import GridPoint, Tuning
 
@@ -28,7 +27,7 @@ def draw_tuning(tuning: Tuning, subject: str, image_format: Format) -> bytes:
     with canvas.style():
         figure, (axes,) = canvas.new_figure(f"Tuning\n{plain(subject, 70)}")
         place = _lay_out(axes, values[along])
-        legend: list[tuple[Artist, str]] = []
+        legend: Legend = []
         for index, (label, trials) in enumerate(lines.items()):
             points = sorted(
                 (place[_shown(trial.settings[along])], math.nan if trial.value is None else trial.value)
