@@ -12,7 +12,6 @@ from app.storage.failures import driver_needed
 
 SQLITE_FILE = "oddsmith.db"
 _BUSY_SECONDS = 60
-_CONNECT_SECONDS = 5
 # A writer whose machine freezes or drops off the network would otherwise hold the lock, and stop every other.
 SILENT_WRITER_SECONDS = 30
 _POSTGRESQL_WRITE_LOCK = 0x0DD5
@@ -37,7 +36,7 @@ class Database:
         """A transaction that excludes every other writer, on any machine. Keep it short.
 
         SQLite has one writer anyway. Giving PostgreSQL the same rule lets the code above check and then act
-        without races, and writes are too rare for the lock to matter.
+        without races.
         """
         with self.engine.begin() as connection, _session(connection) as session:
             connection.exec_driver_sql(
@@ -56,15 +55,18 @@ def _session(connection: Connection) -> Session:
 
 def _create_engine(url: URL) -> Engine:
     if url.get_backend_name() != "sqlite":
-        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
         with driver_needed("PostgreSQL"):
-            return create_engine(url, hide_parameters=True, pool_pre_ping=True)
+            from app.storage.postgresql import postgresql_engine
+
+            return postgresql_engine(url)
     engine = create_engine(
         url, hide_parameters=True, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None}
     )
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
-        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        connection.executescript(
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON"
+        )
 
     return engine

@@ -12,8 +12,19 @@ from app.logs import log
 # Matched as text, since polars and SQLite pass on the system's words but not its error number.
 _NO_ROOM = ("No space left on device", "Disk quota exceeded", "File too large", "disk is full")
 _NO_MEMORY = ("Cannot allocate memory", "can't start new thread")
-# The database is down, full or busy, and may be back in a moment.
-DATABASE_TROUBLE = (exc.OperationalError, exc.TimeoutError)
+# The database is down, full, busy or read-only, and may be back in a moment.
+DATABASE_TROUBLE = (exc.OperationalError, exc.InternalError, exc.TimeoutError)
+_READ_ONLY = ("25006", "SQLITE_READONLY")
+_NO_PRIVILEGE = "42501"
+# By the driver's words, since a failure to connect has no error number.
+_DATABASE_CAUSES = {
+    "timeout expired": "The database does not answer: it is frozen, overloaded or cut off. Try again shortly.",
+    "Connection refused": "The database is not running, or not at its configured address. Try again shortly.",
+    "password": "The database refused the service's password. Correct ODDSMITH_DATABASE_URL.",
+    "does not exist": "The database or its user does not exist. Create it, or correct ODDSMITH_DATABASE_URL.",
+    "too many": "The database has no connection to spare. Try again shortly, or raise its limit.",
+    "database is locked": "The database is locked by another program. Try again shortly.",
+}
 
 
 def explain_failure(error: BaseException, **where: str) -> OddsmithError:
@@ -31,8 +42,20 @@ def explain_failure(error: BaseException, **where: str) -> OddsmithError:
         )
     if is_damage(cause):
         return UnavailableError("damaged_database", "The store's database is damaged. Restore the store from a backup.")
+    state = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", "")
+    if state.startswith(_READ_ONLY):
+        return UnavailableError(
+            "database_read_only", "The database is read-only, so nothing was saved. Try again once it takes writes."
+        )
+    if state == _NO_PRIVILEGE:
+        return UnavailableError(
+            "database_unavailable", "The service's database user lacks a privilege. It must own the store's tables."
+        )
     if isinstance(error, DATABASE_TROUBLE):
-        return UnavailableError("database_unavailable", "The database cannot be used just now. Try again shortly.")
+        known = (detail for words, detail in _DATABASE_CAUSES.items() if words in str(cause))
+        return UnavailableError(
+            "database_unavailable", next(known, "The database cannot be used just now. Try again shortly.")
+        )
     return OddsmithError("internal_error", "The service failed on this request. Its log has the details.")
 
 

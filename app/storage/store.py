@@ -1,18 +1,25 @@
-"""The store: a database, and the folder that holds its files."""
+"""The store: a database, and the folder or bucket that holds its files."""
 
 import fcntl
 from pathlib import Path
+from typing import Self
 
 from sqlalchemy import Connection, inspect, select, text
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError
+from app.settings import Settings
+from app.storage import decision_tables
+from app.storage.bucket import BucketFiles
 from app.storage.database import Database
-from app.storage.files import Files, sync
+from app.storage.files import Files
+from app.storage.folder import FolderFiles
 from app.storage.tables import IdentityRow, new_id
 
 # The newest migration. Knowing it here spares an up-to-date store the import of Alembic.
-FORMAT = "0001"
+FORMAT = "0002"
+# Every table. Taken from the last module that declares any, so that none can be left out.
+SCHEMA = decision_tables.LogRow.metadata
 IDENTITY_FILE = "store-id"
 _UNCONFIRMED_IDENTITY_FILE = ".store-id"
 
@@ -21,7 +28,14 @@ class Store(Database):
     def __init__(self, folder: Path, database_url: str | None = None) -> None:
         self.folder = folder.resolve()
         super().__init__(self.folder, database_url)
-        self.files = Files(self.folder)
+        self.files: Files = FolderFiles(self.folder, self)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        store = cls(settings.store, settings.database_url)
+        if settings.files_url:
+            store.files = BucketFiles(store.folder, store, settings)
+        return store
 
     def prepare(self) -> None:
         """Creates or migrates the store. Any number of processes may do so at once."""
@@ -32,13 +46,14 @@ class Store(Database):
             fcntl.flock(lock, fcntl.LOCK_EX)
             with self.write() as session:
                 self._migrate(session.connection())
-                marker = self._pair_with_folder(session)
+                self._pair_with_files(session)
             # Only now, so that `store-id` never names an identity that a crash kept out of the database.
-            marker.replace(self.folder / IDENTITY_FILE)
+            with self.write():
+                if self.files.read_marker(IDENTITY_FILE) is None:
+                    self.files.rename_marker(_UNCONFIRMED_IDENTITY_FILE, IDENTITY_FILE)
 
     def sweep(self) -> None:
-        with self.write() as session:
-            self.files.sweep(session)
+        self.files.sweep()
 
     def _migrate(self, connection: Connection) -> None:
         is_new = not inspect(connection).has_table("alembic_version")
@@ -58,24 +73,22 @@ class Store(Database):
         config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
         command.upgrade(config, "head")
 
-    def _pair_with_folder(self, session: Session) -> Path:
-        """The file that names this database. With the wrong one, every file would look like a stray and be swept."""
-        confirmed, unconfirmed = self.folder / IDENTITY_FILE, self.folder / _UNCONFIRMED_IDENTITY_FILE
+    def _pair_with_files(self, session: Session) -> None:
+        """A marker beside the files names their database. With the wrong one, every file would be swept as a stray."""
         identity = session.scalar(select(IdentityRow.id))
-        if identity is None and not confirmed.exists() and not self.files.holds_any():
+        marked = self.files.read_marker(IDENTITY_FILE)
+        if identity is None and marked is None and not self.files.ids():
             identity = new_id()
-            unconfirmed.write_text(identity + "\n")
-            sync(unconfirmed)
-            sync(self.folder)
+            self.files.write_marker(_UNCONFIRMED_IDENTITY_FILE, identity)
             session.add(IdentityRow(id=identity))
-        marker = confirmed if confirmed.exists() else unconfirmed
-        if marker.exists() and marker.read_text().strip() == identity:
-            return marker
-        raise ConflictError(
-            "store_mismatch",
-            f"The folder {self.folder} and the database belong to different stores. Check ODDSMITH_STORE and "
-            "ODDSMITH_DATABASE_URL; to move a store to another database, use `oddsmith backup` and `restore`.",
-        )
+        if marked is None:
+            marked = self.files.read_marker(_UNCONFIRMED_IDENTITY_FILE)
+        if identity is None or marked != identity:
+            raise ConflictError(
+                "store_mismatch",
+                f"The files in {self.files} and the database belong to different stores. Check ODDSMITH_STORE, "
+                "ODDSMITH_FILES_URL and ODDSMITH_DATABASE_URL; to move a store, use `oddsmith backup` and `restore`.",
+            )
 
 
 def migrations_folder() -> Path:

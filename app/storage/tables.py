@@ -1,7 +1,7 @@
 """The database's tables. A change here needs a migration."""
 
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 from uuid import uuid4
 
 from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, MetaData, TypeDecorator, UniqueConstraint
@@ -54,17 +54,43 @@ class Record(Base):
     created_by: Mapped[str] = mapped_column(sort_order=-1)
 
 
+class StoredFile(NamedTuple):
+    folder: str
+    id: str
+    checksum: str
+
+    def __str__(self) -> str:
+        return f"{self.folder}/{self.id}"
+
+
 class FileRecord(Record):
-    """A record that may own a file in the store, named after its id."""
+    """A record that may have a file in the store."""
 
     __abstract__ = True
 
     folder: ClassVar[str]
     checksum: Mapped[str | None]
+    # Null where the file has the row's own id.
+    file_id: Mapped[str | None]
+
+    @property
+    def file(self) -> StoredFile:
+        if self.checksum is None:
+            raise LookupError(f"{self.folder}/{self.id} has no file")
+        return StoredFile(self.folder, self.file_id or self.id, self.checksum)
+
+
+class UploadRow(Base):
+    """A file on its way to object storage, which the sweep must leave although no record has it yet."""
+
+    __tablename__ = "uploads"
+
+    file_id: Mapped[str] = mapped_column(primary_key=True)
+    expires_at: Mapped[datetime]
 
 
 class IdentityRow(Base):
-    """The one row that ties this database to its store folder."""
+    """The one row that ties this database to its files."""
 
     __tablename__ = "identity"
 
@@ -124,6 +150,8 @@ class JobRow(Record):
 
     kind: Mapped[str]
     payload: Mapped[Document]
+    # The names of the models that it is for.
+    models: Mapped[list[str]] = mapped_column(JSON, default=list)
     status: Mapped[str] = mapped_column(default="queued", index=True)
     progress: Mapped[float] = mapped_column(default=0.0)
     attempt: Mapped[int] = mapped_column(default=0)

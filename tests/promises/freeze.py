@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 from app.classifiers.catalogue import describe
 from app.storage.store import FORMAT
@@ -32,14 +33,63 @@ def fill(service):
     service.run("/v1/comparisons", {"models": ["lda", "qda"], "method": folds})
     service.run("/v1/drift-checks", pair)
     scoring = service.run("/v1/scorings", pair | {"top": 5})["id"]
+    more_models, more_paths = fill_for_lenders(service, accounts)
     lists = ["datasets", "models", "evaluations", "comparisons", "drift-checks", "scorings", "audit"]
     others = ["datasets/accounts/rows", "models/logistic/versions", "models/svm/support-vectors", "jobs?limit=1"]
-    return list(recipes), [*lists, *others, f"evaluations/{evaluation}/curves/roc", f"scorings/{scoring}/rows"]
+    others += [f"evaluations/{evaluation}/curves/roc", f"scorings/{scoring}/rows"]
+    return [*recipes, *more_models], [*lists, *others, *more_paths]
+
+
+def fill_for_lenders(service, accounts):
+    """Every step, weights, a calibration, grades, segments, a subset and a decision log."""
+    row = pl.int_range(pl.len())
+    messy = accounts.with_columns(
+        balance=pl.when(row % 9 == 0).then(-999).when(row % 11 == 0).then(-7).otherwise("balance"),
+        student=pl.when(row % 13 == 0).then(None).when(row == 1).then(pl.lit("Part-time")).otherwise("student"),
+        weight=1 + row % 3,
+    )
+    dataset = service.upload(messy.write_csv(), name="messy", extra_missing_values="-999")
+    shared = {"weight_column": "weight", "protected": ["band"], "missing": "indicate", "unseen": "average"}
+    steps = {
+        "balance": {"special": [-7], "clip": [0.05, 0.95], "log": True, "spline": 2},
+        "income": {"cuts": [30000]},
+        "student": {"pool": 0.05},
+    }
+    service.train(dataset, name="steps", classifier={"type": "logistic", "ridge": 1}, transforms=steps, **shared)
+    grades = [{"name": "A", "max_probability": 0.1}, {"name": "B", "max_probability": 1}]
+    card = service.train(
+        dataset, name="card", classifier={"type": "scorecard"}, grades=grades, validate={"type": "holdout"}, **shared
+    )
+    service.run("/v1/calibrations", {"model": "card", "method": {"type": "base_rate", "rate": 0.1}, "promote": True})
+    where = [{"column": "band", "op": "=", "value": 1}]
+    ok(service.http.post("/v1/datasets/messy/subsets", json={"name": "part", "where": where}), 201)
+
+    service.train(dataset, name="logged", features=list(STUDENT))
+    ok(service.http.put("/v1/models/logged/log", json={"id_column": "application"}))
+    service.predict("logged", [row | {"application": number} for number, row in enumerate(ROWS)])
+    ok(service.http.post("/v1/models/logged/outcomes", json={"outcomes": [{"id": "1", "outcome": "Yes"}]}))
+    service.run("/v1/log-snapshots", {"model": "logged", "name": "decided"})
+    service.run("/v1/monitoring-reports", {"model": "logged", "period": "month"})
+    paths = ["models/logged/log", "models/logged/log/1", "datasets/decided/rows", "datasets/part/rows"]
+    paths += ["monitoring-reports", "models/card/scorecard.csv", f"evaluations/{card['evaluation']}/curves/approval"]
+    return ["steps", "card"], paths
 
 
 def read(service, path):
     response = service.http.get(f"/v1/{path}").raise_for_status()
     return response.json() if "json" in response.headers["content-type"] else response.text
+
+
+def differences(then, now, place):
+    """Where `now` has lost or changed something. It may have gained fields."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, value in then.items():
+            yield from differences(value, now.get(key, "absent"), f"{place}.{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for index, pair in enumerate(zip(then, now, strict=True)):
+            yield from differences(*pair, f"{place}[{index}]")
+    elif now != (pytest.approx(then, rel=1e-9, abs=1e-12) if isinstance(then, float) else then):
+        yield f"{place} was {then!r} and is {now!r}"
 
 
 def main():

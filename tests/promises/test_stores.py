@@ -7,27 +7,15 @@ import pytest
 
 from app.classifiers.catalogue import describe
 from app.storage.store import FORMAT
-from tests.harness import serving
-from tests.promises.freeze import ROWS, STORES, read
-
-
-def differences(then, now, place):
-    """Where `now` has lost or changed something. It may have gained fields."""
-    if isinstance(then, dict) and isinstance(now, dict):
-        for key, value in then.items():
-            yield from differences(value, now.get(key, "absent"), f"{place}.{key}")
-    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
-        for index, pair in enumerate(zip(then, now, strict=True)):
-            yield from differences(*pair, f"{place}[{index}]")
-    elif now != (pytest.approx(then, rel=1e-9, abs=1e-12) if isinstance(then, float) else then):
-        yield f"{place} was {then!r} and is {now!r}"
+from tests.embedded import embedded
+from tests.promises.freeze import ROWS, STORES, differences, read
 
 
 @pytest.mark.parametrize("frozen", sorted(STORES.iterdir()), ids=lambda path: path.name)
 def test_a_frozen_store_answers_as_it_did(frozen, tmp_path):
     answers = json.loads((frozen / "answers.json").read_text())
     shutil.unpack_archive(frozen / "store.tar.gz", tmp_path / "store", filter="data")
-    with serving(tmp_path / "store") as service:
+    with embedded(tmp_path / "store") as service:
         assert service.ask("logistic", ROWS).status_code == 401
         service.http.headers["Authorization"] = f"Bearer {answers.pop('key')}"
         now = {

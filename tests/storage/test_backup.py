@@ -1,17 +1,20 @@
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import delete, event, func, insert, select
 
 from app.errors import ConflictError, NotFoundError, UnavailableError
 from app.storage.backup import copy_store
-from app.storage.files import seal
+from app.storage.decision_tables import OutcomeRow
 from app.storage.store import Store
-from app.storage.tables import ReportRow
+from app.storage.tables import ReportRow, now
+from tests.embedded import embedded
 from tests.faults import support
 from tests.faults.support import ended, files_in, listed
-from tests.harness import DEFAULT_CSV, ok, serving
+from tests.harness import DEFAULT_CSV, ok
+from tests.storage.support import add_report, report
 
 
 def churn(service, dataset, stop):
@@ -23,7 +26,7 @@ def churn(service, dataset, stop):
 
 def test_a_backup_of_a_busy_store_can_be_served_and_restored(tmp_path, fresh_backend):
     backup, stop = tmp_path / "backup", threading.Event()
-    with serving(tmp_path / "live", lease_seconds=3, **fresh_backend()) as live, ThreadPoolExecutor(1) as pool:
+    with embedded(tmp_path / "live", lease_seconds=3, **fresh_backend()) as live, ThreadPoolExecutor(1) as pool:
         key = live.command("keys", "create", "boss", "--role", "admin").stdout.strip()
         live.http.headers["authorization"] = f"Bearer {key}"
         dataset = live.upload(DEFAULT_CSV.read_bytes())
@@ -41,7 +44,7 @@ def test_a_backup_of_a_busy_store_can_be_served_and_restored(tmp_path, fresh_bac
     restored = live.command("restore", backup, store=tmp_path / "restored", **backend)
     assert restored.returncode == 0, restored.stderr
     for folder, settings in ((backup, {}), (tmp_path / "restored", backend)):
-        with serving(folder, **settings) as copy:
+        with embedded(folder, **settings) as copy:
             ok(copy.http.get("/v1/models"), 401)
             copy.http.headers["authorization"] = f"Bearer {key}"
             assert ok(copy.http.get("/v1/models/risk@1")) == first
@@ -55,19 +58,66 @@ def test_a_backup_of_a_busy_store_can_be_served_and_restored(tmp_path, fresh_bac
 
 
 def test_damaged_files_are_named_and_the_rest_is_copied(store, tmp_path):
-    rows = sound, damaged, missing = [ReportRow(kind="scoring", document={}, created_by="test") for _ in range(3)]
-    with store.write() as session, store.files.scratch() as scratch:
-        for row in rows:
-            (scratch / "file").write_bytes(b"content")
-            store.files.add(session, row, seal(scratch / "file"))
-    support.damage(store.files.place(damaged))
-    store.files.place(missing).unlink()
+    sound, damaged, missing = (add_report(store) for _ in range(3))
+    support.damage(store.files.path(damaged))
+    store.files.path(missing).unlink()
     copy = Store(tmp_path / "copy")
-    with pytest.raises(UnavailableError, match=f"damaged: reports/{damaged.id}, reports/{missing.id}"):
+    names = ", ".join(sorted(f"reports/{row.id}" for row in (damaged, missing)))
+    with pytest.raises(UnavailableError, match=f"damaged: {names}"):
         copy_store(store, copy)
     copy.prepare()
     with copy.read() as session:
         assert copy.files.path(session.get(ReportRow, sound.position)).read_bytes() == b"content"
+
+
+def test_a_shared_file_is_copied_once_without_the_row_that_brought_it(store, tmp_path):
+    first, heirs = add_report(store), [report(), report()]
+    with store.write() as session:
+        for heir in heirs:
+            store.files.share(session, heir, first)
+        session.delete(first)
+    copy = Store(tmp_path / "copy")
+    copy_store(store, copy)
+    with copy.read() as session:
+        assert [copy.files.path(row).read_bytes() for row in session.query(ReportRow)] == [b"content"] * 2
+    assert copy.files.ids() == {first.id}
+
+
+def test_what_is_deleted_during_a_backup_is_not_taken_for_damage(store, tmp_path, monkeypatch):
+    for _ in range(2):
+        add_report(store)
+    copy_out, added = store.files.copy_out, []
+
+    def copy_then_replace_everything(file, target):
+        copy_out(file, target)
+        monkeypatch.undo()
+        with store.write() as session:
+            session.execute(delete(ReportRow))
+        store.sweep()
+        added.append(add_report(store).id)
+
+    monkeypatch.setattr(store.files, "copy_out", copy_then_replace_everything)
+    copy = Store(tmp_path / "copy")
+    copy_store(store, copy)
+    with copy.read() as session:
+        assert list(session.scalars(select(ReportRow.id))) == list(copy.files.ids()) == added
+
+
+def test_a_long_table_is_copied_in_little_memory(store, tmp_path):
+    rows = 25_000
+    with store.write() as session:
+        outcomes = [{"log": 1, "id": str(number), "outcome": "No", "reported_at": now()} for number in range(rows)]
+        session.execute(insert(OutcomeRow), outcomes)
+    copy = Store(tmp_path / "copy")
+    tracemalloc.start()
+    try:
+        copy_store(store, copy)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 8 * 2**20  # All at once, they take twice that.
+    with copy.read() as session:
+        assert session.scalar(select(func.count(OutcomeRow.id))) == rows
 
 
 def test_a_backup_that_is_cut_short_cannot_be_opened(store, tmp_path):

@@ -9,8 +9,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import func, select, text
 
 from app.errors import ConflictError
-from app.storage.store import FORMAT, Store, migrations_folder
-from app.storage.tables import Base, IdentityRow, ModelRow
+from app.storage.store import FORMAT, SCHEMA, Store, migrations_folder
+from app.storage.tables import IdentityRow, ModelRow
 from tests.harness import ODDSMITH, environment, free_port
 
 
@@ -30,7 +30,7 @@ def test_the_migrations_make_exactly_the_tables(store):
     assert ScriptDirectory(migrations_folder()).get_current_head() == FORMAT
     with store.read() as session:
         migrated = MigrationContext.configure(session.connection(), opts={"compare_server_default": True})
-        assert compare_metadata(migrated, Base.metadata) == []
+        assert compare_metadata(migrated, SCHEMA) == []
 
 
 @pytest.mark.parametrize("command", ["serve", "worker"])

@@ -1,0 +1,76 @@
+"""The first release's frozen store, put on each kind of database and brought up to date."""
+
+import shutil
+
+import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, event, insert, select, text
+
+from app.storage.database import Database
+from app.storage.store import FORMAT, Store, migrations_folder
+from app.storage.tables import JobRow, VersionRow
+from tests.harness import ROOT
+
+
+def contents(database, schema):
+    with database.read() as session:
+        return {
+            table.name: [dict(row) for row in session.execute(select(table).order_by(*table.primary_key)).mappings()]
+            for table in schema.sorted_tables
+            if table.name != "alembic_version"
+        }
+
+
+def format_of(store):
+    with store.read() as session:
+        return session.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+@pytest.fixture
+def released(tmp_path, fresh_backend):
+    """The store, not yet opened; the tables of its format; and their rows."""
+    frozen, schema = tmp_path / "frozen", MetaData()
+    shutil.unpack_archive(ROOT / "tests/promises/stores/0001/store.tar.gz", frozen, filter="data")
+    original = Database(frozen, None)
+    schema.reflect(original.engine)
+    rows = contents(original, schema)
+    folder = shutil.copytree(frozen, tmp_path / "store", ignore=shutil.ignore_patterns("*.db*"))
+    store, schema = Store(folder, fresh_backend().get("database_url")), MetaData()
+    with store.write() as session:
+        config = Config(attributes={"connection": session.connection()})
+        config.set_main_option("script_location", str(migrations_folder()))
+        command.upgrade(config, "0001")
+        schema.reflect(session.connection())
+        for name in filter(rows.get, rows):
+            session.execute(insert(schema.tables[name]), rows[name])
+    yield store, schema, rows
+    store.engine.dispose()
+
+
+def test_every_row_and_file_comes_through(released):
+    store, schema, rows = released
+    files = store.files.ids()
+    store.prepare()
+    store.sweep()
+    assert (format_of(store), contents(store, schema), store.files.ids()) == (FORMAT, rows, files)
+    with store.read() as session:
+        versions = session.scalars(select(VersionRow)).all()
+        assert {store.files.path(row).name for row in versions} == {row["id"] for row in rows["versions"]} != set()
+        assert {tuple(models) for models in session.scalars(select(JobRow.models))} == {()}
+
+
+def test_a_migration_that_is_cut_short_changes_nothing(released):
+    store, schema, rows = released
+
+    def lose_the_database(_connection, _cursor, statement, *_):
+        if statement.startswith("UPDATE alembic_version"):
+            raise ConnectionError
+
+    event.listen(store.engine, "before_cursor_execute", lose_the_database)
+    with pytest.raises(ConnectionError):
+        store.prepare()
+    assert (format_of(store), contents(store, schema)) == ("0001", rows)
+    event.remove(store.engine, "before_cursor_execute", lose_the_database)
+    store.prepare()
+    assert format_of(store) == FORMAT
