@@ -2,28 +2,33 @@
 
 import multiprocessing
 import os
+import resource
+import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec
 
-import anyio
+import psutil
 
-from app.errors import OddsmithError, UnavailableError
+from app.errors import OddsmithError
+from app.jobs.memory import kills_for_memory
 from app.logs import configure_logs
 from app.storage.failures import explain_failure
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _processes = multiprocessing.get_context("forkserver")
 _NICENESS = 10
 
 
 class ChildDiedError(Exception):
-    """The child ended without an answer: it was killed, perhaps for want of memory."""
+    """The child ended without an answer."""
+
+    def __init__(self, *, for_memory: bool) -> None:
+        self.for_memory = for_memory
 
 
 def preload(modules: list[str]) -> None:
@@ -46,6 +51,7 @@ class Child:
         self._process = _processes.Process(target=_answer_calls, args=(far_end,), daemon=True)
         self._process.start()
         far_end.close()
+        self._earlier_kills = kills_for_memory()
 
     def begin(self, function: Callable[Arguments, Any], *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         with suppress(ConnectionError):  # `result` reports the death.
@@ -58,58 +64,30 @@ class Child:
         try:
             answer = self._pipe.recv()
         except (EOFError, OSError):
-            raise ChildDiedError from None
+            raise ChildDiedError(for_memory=self._ran_out_of_memory()) from None
         if isinstance(answer, OddsmithError):
             raise answer
         return answer
+
+    def resident_bytes(self) -> int:
+        with suppress(psutil.NoSuchProcess):
+            return int(psutil.Process(self._process.pid).memory_info().rss)
+        return 0
+
+    def _ran_out_of_memory(self) -> bool:
+        """Of a child that died: whether Linux killed it for memory, or it aborted, as Rust does when refused any."""
+        self._process.join()
+        was_culled = self._process.exitcode == -signal.SIGKILL and kills_for_memory() > self._earlier_kills
+        return was_culled or self._process.exitcode == -signal.SIGABRT
+
+    def abandon(self) -> None:
+        """Kills it without waiting. A thread may still be reading the pipe, which closes once nothing holds it."""
+        self._process.kill()
 
     def kill(self) -> None:
         self._process.kill()
         self._process.join()
         self._pipe.close()
-
-
-class ChildPool:
-    """Lends children to requests. With `reuse`, a child keeps its caches; without, its memory is given back at once."""
-
-    def __init__(self, size: int, *, reuse: bool) -> None:
-        self._slots = anyio.CapacityLimiter(size)
-        self._reuse = reuse
-        self._idle: list[Child] = []
-        self._lock = threading.Lock()
-
-    async def run(
-        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
-        def call() -> Result:
-            child = self._borrow()
-            try:
-                child.begin(function, *args, **kwargs)
-                return cast(Result, child.result())
-            except ChildDiedError:
-                raise UnavailableError(
-                    "process_died",
-                    "The process doing this work died, perhaps for want of memory. Try again, or send less at once.",
-                ) from None
-            finally:
-                self._take_back(child)
-
-        return await anyio.to_thread.run_sync(call, limiter=self._slots, abandon_on_cancel=True)
-
-    def _borrow(self) -> Child:
-        with self._lock:
-            while self._idle:
-                child = self._idle.pop()
-                if not child.has_answered():  # An idle child's pipe is readable only once it has died.
-                    return child
-                child.kill()
-        return Child()
-
-    def _take_back(self, child: Child) -> None:
-        if self._reuse:
-            self._idle.append(child)
-        else:
-            child.kill()
 
 
 def when_parent_dies(act: Callable[[], object]) -> None:
@@ -126,6 +104,8 @@ def _answer_calls(pipe: Connection) -> None:
     os.setpgid(0, 0)
     when_parent_dies(lambda: os._exit(1))
     configure_logs("warning")
+    # A core file would hold customers' rows, and takes long to write.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Predictions come first when cores or memory run short.
     os.nice(_NICENESS)
     with suppress(OSError):

@@ -54,6 +54,12 @@ def claim(session: Session, job_id: str, lease_seconds: float) -> Claim | None:
     return Claim(job.id, job.attempt)
 
 
+def newest_untried(session: Session) -> str | None:
+    """The newest, so that a backlog of long jobs keeps nobody waiting. A worker with a free slot has first pick."""
+    untried = select(JobRow.id).filter_by(status=Status.QUEUED, attempt=0).where(JobRow.created_at < after(-0.25))
+    return session.scalar(untried.order_by(JobRow.position.desc()).limit(1))
+
+
 def succeed(job: JobRow, result: Document) -> None:
     job.result, job.progress = result, 1.0
     _end(job, Status.SUCCEEDED)
@@ -73,7 +79,7 @@ def hand_back(job: JobRow) -> None:
     job.status, job.progress, job.started_at, job.due_at = Status.QUEUED, 0.0, None, now()
 
 
-def record_death(job: JobRow) -> None:
+def record_death(job: JobRow, cause: OddsmithError | None = None) -> None:
     job.deaths += 1
     if job.deaths < MOST_DEATHS:
         hand_back(job)
@@ -82,7 +88,7 @@ def record_death(job: JobRow) -> None:
         f"The process running this job died {job.deaths} times, perhaps for want of memory. "
         "Submit it again, with fewer rows or columns if it fails in the same way."
     )
-    fail(job, UnavailableError("worker_died", detail))
+    fail(job, cause or UnavailableError("worker_died", detail))
 
 
 def recover(session: Session, resend_seconds: float) -> list[str]:

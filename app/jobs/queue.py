@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +12,9 @@ from huey.api import TaskWrapper
 from huey.consumer import Consumer
 from huey.registry import Message
 from huey.serializer import Serializer
+from huey.storage import RedisStorage
 
+from app.errors import UnavailableError
 from app.logs import log
 from app.settings import Settings
 from app.storage.failures import driver_needed, is_damage
@@ -40,8 +43,10 @@ class Queue:
         self._handle: Callable[[str], None]
 
     def check(self) -> None:
-        """Raises what waiting would not mend: a missing driver, or a queue file that cannot be made."""
-        _connect(self._settings).storage.close()
+        """Raises what waiting would not mend: a missing driver, a wrong password, or a file that cannot be made."""
+        with closing(_connect(self._settings).storage) as storage:
+            if self._settings.queue_url:
+                _check_redis(storage)
 
     def send(self, job_id: str) -> None:
         try:
@@ -69,6 +74,23 @@ class Queue:
             self._handle(job_id)
 
         return _connect(self._settings).task()(run_job)
+
+
+def _check_redis(storage: RedisStorage) -> None:
+    import redis
+
+    try:
+        storage.queue_size()
+    except redis.AuthenticationError:
+        raise UnavailableError(
+            "queue_refused", "Redis refused the password, or needs one. Correct ODDSMITH_QUEUE_URL."
+        ) from None
+    except redis.ResponseError as error:
+        raise UnavailableError(
+            "queue_refused", f"Redis refused the service ({error}). Correct ODDSMITH_QUEUE_URL."
+        ) from None
+    except (redis.ConnectionError, redis.TimeoutError) as error:
+        log.warning("queue_unavailable", exc_info=error)  # Jobs wait in the table until it is back.
 
 
 def _connect(settings: Settings) -> Huey:

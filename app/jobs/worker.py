@@ -1,17 +1,24 @@
-"""The worker: claims jobs, runs each in a child process, and keeps watch over it."""
+"""The worker: claims jobs, runs each in a child process, and keeps watch over it.
 
+Nobody can tell beforehand how long a job will take. So while long jobs hold every slot, each newcomer gets a short
+trial beside them, and goes back to the queue if it does not end in that time.
+"""
+
+import math
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from app.errors import InvalidError, OddsmithError
+from app.errors import InvalidError, OddsmithError, UnavailableError
 from app.jobs import ledger
-from app.jobs.children import Child, ChildDiedError, warm_up, when_parent_dies
+from app.jobs.children import ChildDiedError, warm_up, when_parent_dies
 from app.jobs.ledger import Claim
 from app.jobs.queue import Queue
+from app.jobs.runs import Run, Runs
 from app.logs import log
 from app.settings import Settings
 from app.storage.failures import DATABASE_TROUBLE
@@ -20,18 +27,29 @@ from app.storage.tables import JobRow
 
 _WATCH_SECONDS = 0.1
 _HOUSEKEEPING_SECONDS = 0.5
+_MEMORY_SECONDS = 0.02
 _SWEEP_SECONDS = 60
+_LONG_SECONDS = 1  # Behind shorter jobs than this, a job simply waits its turn.
+_MOST_RUNS = 3
 
 
 class Worker:
-    def __init__(self, settings: Settings, perform: Callable[[Settings, Claim], None]) -> None:
-        """`perform` runs in the child, and records the job's success itself, along with what it made."""
+    def __init__(
+        self,
+        settings: Settings,
+        perform: Callable[[Settings, Claim], None],
+        chores: Sequence[Callable[[Store], object]] = (),
+    ) -> None:
+        """`perform` runs in the child, and records the job's success itself, along with what it made. `chores` are
+        done twice a second, so each must be brief."""
         self._settings = settings
         self._perform = perform
-        self._store = Store(settings.store, settings.database_url)
+        self._store = Store.of(settings)
         self._queue = Queue(settings)
         self._consumer = self._queue.consumer(self._handle, settings.job_slots)
         self._stopping: threading.Event = self._consumer.stop_flag
+        self._chores = [partial(chore, self._store) for chore in chores]
+        self._runs = Runs(settings.worker_memory_bytes)
         self._sweep_at = 0.0
 
     def run(self) -> None:
@@ -42,14 +60,20 @@ class Worker:
             signal.signal(signal_number, lambda *_: self._stopping.set())
         when_parent_dies(self._stopping.set)
         log.info("worker_started")
+        with ThreadPoolExecutor() as threads:
+            threads.submit(self._repeat, [self._runs.relieve_memory], _MEMORY_SECONDS)
+            threads.submit(self._repeat, [self._give_trial], _WATCH_SECONDS)
+            self._repeat([self._sweep, self._recover, *self._chores], _HOUSEKEEPING_SECONDS)
+        self._consumer.stop(graceful=True)
+
+    def _repeat(self, chores: Sequence[Callable[[], object]], pause: float) -> None:
         while not self._stopping.is_set():
-            for chore in (self._sweep, self._recover):
+            for chore in chores:
                 try:
                     chore()
                 except Exception as error:
                     log.error("housekeeping_failed", exc_info=error)
-            time.sleep(_HOUSEKEEPING_SECONDS)
-        self._consumer.stop(graceful=True)
+            time.sleep(pause)
 
     def _sweep(self) -> None:
         if time.monotonic() > self._sweep_at or self._store.files.abandoned_scratch():
@@ -61,7 +85,15 @@ class Worker:
             stranded = ledger.recover(session, self._settings.lease_seconds)
         self._queue.send_missing(stranded)
 
-    def _handle(self, job_id: str) -> None:
+    def _give_trial(self) -> None:
+        if self._settings.short_job_seconds and self._runs.older_than(_LONG_SECONDS) >= self._settings.job_slots:
+            with suppress(*DATABASE_TROUBLE):
+                with self._store.read() as session:
+                    job_id = ledger.newest_untried(session)
+                if job_id:
+                    self._handle(job_id, self._settings.short_job_seconds)
+
+    def _handle(self, job_id: str, trial_seconds: float = math.inf) -> None:
         if self._stopping.is_set():
             self._queue.send(job_id)
             return
@@ -71,10 +103,11 @@ class Worker:
             return
         log.info("job_started", job=job_id, attempt=claim.attempt)
         try:
-            self._run_in_child(claim)
-        except ChildDiedError:
+            self._run(claim, trial_seconds)
+        except ChildDiedError as death:
             log.warning("job_died", job=job_id)
-            self._update(claim, ledger.hand_back if self._stopping.is_set() else ledger.record_death)
+            died = partial(ledger.record_death, cause=_out_of_memory() if death.for_memory else None)
+            self._update(claim, ledger.hand_back if self._stopping.is_set() else died)
         except OddsmithError as error:
             log.info("job_failed", job=job_id, code=error.code)
             self._update(claim, partial(ledger.fail, error=error))
@@ -83,29 +116,46 @@ class Worker:
             self._update(claim, ledger.hand_back)
             log.info("job_left", job=job_id)
 
-    def _run_in_child(self, claim: Claim) -> None:
-        child = Child()
-        try:
-            child.begin(self._perform, self._settings, claim)
-            started = renewed = time.monotonic()
-            while not child.has_answered(_WATCH_SECONDS):
-                if self._stopping.is_set():
-                    return
-                if time.monotonic() - started > self._settings.job_seconds:
-                    raise InvalidError(
-                        "time_limit",
-                        f"The job passed its time limit of {self._settings.job_seconds:g} seconds. Use fewer rows, "
-                        "folds or settings, or a cheaper classifier, or raise ODDSMITH_JOB_SECONDS.",
-                    )
-                with suppress(*DATABASE_TROUBLE):  # A short outage should not cost a long fit.
-                    if not self._holds(claim):
-                        return
-                    if time.monotonic() - renewed > self._settings.lease_seconds / 4:
-                        self._update(claim, self._renew)
-                        renewed = time.monotonic()
-            child.result()
-        finally:
-            child.kill()
+    def _run(self, claim: Claim, trial_seconds: float) -> None:
+        """A job that others crowded out of memory starts again once they have ended, as it may well fit alone."""
+        for _ in range(_MOST_RUNS):
+            with self._runs.new() as run:
+                try:
+                    return self._run_in_child(claim, run, trial_seconds)
+                except ChildDiedError:
+                    if run.rivals is None:
+                        raise
+            if not run.rivals:
+                break
+            log.warning("job_crowded_out", job=claim.job_id)
+            if trial_seconds < math.inf or not self._keep_claim(claim, run.outlasted_rivals):
+                return None
+        raise _out_of_memory()
+
+    def _run_in_child(self, claim: Claim, run: Run, trial_seconds: float) -> None:
+        run.child.begin(self._perform, self._settings, claim)
+        if self._keep_claim(claim, run.child.has_answered, min(trial_seconds, self._settings.job_seconds)):
+            run.child.result()
+        elif run.seconds > self._settings.job_seconds:
+            raise InvalidError(
+                "time_limit",
+                f"The job passed its time limit of {self._settings.job_seconds:g} seconds. Use fewer rows, "
+                "folds or settings, or a cheaper classifier, or raise ODDSMITH_JOB_SECONDS.",
+            )
+
+    def _keep_claim(self, claim: Claim, wait: Callable[[float], bool], seconds: float = math.inf) -> bool:
+        """Renews the lease until `wait(timeout)` is true. False if the time, the claim or the worker ends first."""
+        started = renewed = time.monotonic()
+        while not wait(_WATCH_SECONDS):
+            if self._stopping.is_set() or time.monotonic() - started > seconds:
+                return False
+            with suppress(*DATABASE_TROUBLE):  # A short outage should not cost a long fit.
+                if not self._holds(claim):
+                    return False
+                if time.monotonic() - renewed > self._settings.lease_seconds / 4:
+                    self._update(claim, self._renew)
+                    renewed = time.monotonic()
+        return True
 
     def _holds(self, claim: Claim) -> bool:
         with self._store.read() as session:
@@ -118,3 +168,9 @@ class Worker:
         with self._store.write() as session:
             if job := claim.job(session):
                 change(job)
+
+
+def _out_of_memory() -> UnavailableError:
+    return UnavailableError(
+        "out_of_memory", "The job ran out of memory. Use fewer rows or columns, or a cheaper classifier."
+    )

@@ -30,10 +30,10 @@ def slowly(content, go_on):
 @pytest.mark.parametrize(
     ("send", "signal_number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)], ids=["sigterm", "ctrl-c"]
 )
-def test_requests_are_drained_and_jobs_handed_back(tmp_path, fresh_backend, send, signal_number):
+def test_requests_are_drained_and_jobs_handed_back(tmp_path, send, signal_number):
     go_on = threading.Event()
     # With such a lease, only a job that was handed back can start again.
-    settings = {"lease_seconds": 3600, "drain_seconds": 120, **fresh_backend()}
+    settings = {"lease_seconds": 3600, "drain_seconds": 120}
     with serving(tmp_path / "store", **settings) as service, ThreadPoolExecutor(2) as pool:
         noise = service.upload(support.noise_csv(3000))
         held = pool.submit(service.submit, "/v1/models", support.endless_training(service, noise), 300)

@@ -10,7 +10,9 @@ from tests.harness import eventually, ok, problem, serving
 @pytest.fixture(scope="module")
 def service(tmp_path_factory, fresh_backend):
     store = tmp_path_factory.mktemp("jobs") / "store"
-    with serving(store, job_slots=1, max_queued_jobs=2, lease_seconds=4, **fresh_backend()) as service:
+    with serving(
+        store, job_slots=1, short_job_seconds=0, max_queued_jobs=2, lease_seconds=4, **fresh_backend()
+    ) as service:
         yield service
 
 
