@@ -10,14 +10,19 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
 
 import anyio
 import uvicorn
 
+from app import heap
+from app.connection import Connection
 from app.errors import ForbiddenError, UnavailableError
 from app.jobs import children
 from app.jobs.worker import Worker
 from app.logs import configure_logs, log
+from app.services import preloads
 from app.services.access import keys
 from app.services.context import Context
 from app.services.jobs import tasks
@@ -44,29 +49,43 @@ def serve(settings: Settings) -> None:
         if settings.job_worker:
             stack.enter_context(_supervised_worker(settings))
         if settings.example:
-            children.preload(tasks.HELPER_MODULES)
+            children.preload([preloads.FOR_REQUESTS])
             anyio.run(example.ensure, context)
         print(_greeting(settings), flush=True)
-        uvicorn.run(
-            "app.main:create_app",
-            factory=True,
-            host=settings.host,
-            port=settings.port,
-            workers=settings.workers,
-            access_log=False,
-            log_config=None,
-            server_header=False,
-            proxy_headers=False,
-            timeout_worker_healthcheck=_UNRESPONSIVE_SECONDS,
-            timeout_graceful_shutdown=settings.drain_seconds,
-        )
+        uvicorn.run(f"{__name__}:_application", factory=True, workers=settings.workers, **server_options(settings))
+
+
+def _application() -> object:
+    """Made in each API process. The others, such as the worker, do without FastAPI."""
+    with heap.permanent():
+        from app.main import create_app
+
+        return create_app()
+
+
+def server_options(settings: Settings) -> dict[str, Any]:
+    return {
+        "host": settings.host,
+        "port": settings.port,
+        "http": partial(Connection, stall_seconds=settings.stall_seconds),
+        "ws": "none",
+        "access_log": False,
+        "log_config": None,
+        "server_header": False,
+        "proxy_headers": False,
+        "timeout_keep_alive": settings.keep_alive_seconds,
+        "timeout_worker_healthcheck": _UNRESPONSIVE_SECONDS,
+        "timeout_graceful_shutdown": settings.drain_seconds,
+    }
 
 
 def work(settings: Settings) -> None:
     configure_logs(settings.log_level)
-    Context(settings).store.prepare()
-    children.preload(tasks.JOB_MODULES)
-    Worker(settings, tasks.perform).run()
+    context = Context(settings)
+    context.store.prepare()
+    context.queue.check()
+    children.preload([preloads.FOR_JOBS])
+    Worker(settings, tasks.perform, tasks.CHORES).run()
 
 
 def _check_address(context: Context) -> None:

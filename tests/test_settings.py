@@ -28,7 +28,7 @@ def test_every_setting_is_documented_with_its_default():
 
 @pytest.mark.parametrize("file", [PAGE, ROOT / "Dockerfile", ROOT / "docker-compose.yml"], ids=lambda file: file.name)
 def test_only_real_settings_are_named(file):
-    named = set(re.findall(rf"{ENVIRONMENT_PREFIX}([A-Z_]+)", file.read_text()))
+    named = set(re.findall(rf"{ENVIRONMENT_PREFIX}([A-Z0-9_]+)", file.read_text()))
     assert named
     assert named <= {name.upper() for name in Settings.model_fields}
 

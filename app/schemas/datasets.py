@@ -1,6 +1,7 @@
 from pydantic import Field
 
-from app.schemas.common import Name, Resource
+from app.schemas.common import DatasetId, Name, RequestBody, Resource
+from app.tabular.conditions import Condition
 from app.tabular.options import ReadOptions
 from app.tabular.profile import Profile
 
@@ -12,8 +13,15 @@ class UploadRequest(ReadOptions):
     )
 
 
+class SubsetRequest(RequestBody):
+    name: Name = Field(description="The new dataset's name.", examples=["high-balance"])
+    where: list[Condition] = Field(min_length=1, max_length=100, description="A row must meet every condition.")
+
+
 class Dataset(Profile, Resource):
-    """An uploaded table. It never changes."""
+    """An uploaded table, or one made from another. It never changes."""
 
     name: str = Field(description="The name it was uploaded under.")
-    sha256: str = Field(description="The SHA-256 of the uploaded file.")
+    sha256: str = Field(description="The SHA-256 of the uploaded file, or of the table that the service made.")
+    parent: DatasetId | None = Field(default=None, description="The dataset of which it is a subset.")
+    where: list[Condition] | None = Field(default=None, description="The conditions that chose a subset's rows.")

@@ -4,18 +4,28 @@ from pydantic import BaseModel, Field, model_validator
 
 from app.errors import Notice
 from app.evaluation.comparison import RankingMetric, Standing
-from app.evaluation.curves import Point
+from app.evaluation.curve_points import Point
 from app.evaluation.estimates import Estimate
 from app.evaluation.methods import AnyMethod, Random, Seed
+from app.evaluation.study import RowUsage
 from app.schemas.common import DatasetId, ModelId, ModelReference, RequestBody, Resource
 from app.schemas.models import Threshold
 
 MOST_COMPARED = 20
+MOST_SEGMENTING_COLUMNS = 10
 
 
 class _TrialRequest(RequestBody):
     method: AnyMethod = Field(description="Which rows are judged, and by which fit.")
     seed: Seed | None = Field(default=None, description="Another place to give the method's `seed`.")
+    by: list[str] = Field(
+        default=[],
+        max_length=MOST_SEGMENTING_COLUMNS,
+        description="Columns to give the figures by. Dates take a period: `opened:month`, `:quarter` or `:year`. "
+        "A number with many values is divided into quintiles. Protected columns are added unasked.",
+        examples=[[]],
+        exclude_if=lambda by: not by,  # A request that is retried across an upgrade must look the same.
+    )
 
     @model_validator(mode="after")
     def _pass_seed_to_method(self) -> Self:
@@ -53,6 +63,9 @@ class _OfModel(BaseModel):
 class _OnRows(BaseModel):
     dataset: DatasetId = Field(description="Where the rows judged came from.")
     method: AnyMethod = Field(description="How they were chosen.")
+    usage: RowUsage | None = Field(
+        default=None, description="Which rows were used, and which left out. Null in a report from before it was kept."
+    )
 
 
 class EvaluationFindings(Estimate, _OnRows, _OfModel): ...

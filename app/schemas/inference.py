@@ -10,7 +10,7 @@ Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64",
     "FP16", "BF16", "FP32", "FP64", "BYTES",
 ]  # fmt: skip
-OutputName = Literal["predict", "predict_proba"]
+OutputName = Literal["predict", "predict_proba", "points", "grade", "outside_range", "imputed", "unseen", "id"]
 _Size = Annotated[int, Field(ge=0, lt=2**64, strict=True)]
 
 
@@ -37,7 +37,9 @@ class OutputParameters(BaseModel):
 
 
 class RequestedOutput(BaseModel):
-    name: OutputName = Field(description="`predict` is the labels, and `predict_proba` the probabilities.")
+    name: OutputName = Field(
+        description="`predict` is the labels, and `predict_proba` the probabilities. The rest are as in a CSV reply."
+    )
     parameters: OutputParameters | None = Field(default=None, description="How to encode it.")
 
 
@@ -47,21 +49,29 @@ class InferenceParameters(BaseModel, frozen=True):
     content_type: str | None = Field(default=None, description="With MLServer's `pd`, tensors bind by name only.")
 
 
+_USUAL_PARAMETERS = InferenceParameters()
+
+
 class InferenceRequest(BaseModel):
     id: str | None = Field(default=None, description="Any text of your own, which the reply repeats.")
     inputs: list[InputTensor] = Field(min_length=1, description="The rows, as one tensor per feature.")
     outputs: list[RequestedOutput] | None = Field(
-        default=None, max_length=2, description="The outputs wanted. By default, both."
+        default=None, max_length=8, description="The outputs wanted. By default, those of the model's metadata."
     )
     parameters: InferenceParameters | None = Field(default=None, description="Settings for the whole request.")
 
+    @property
+    def settings(self) -> InferenceParameters:
+        return self.parameters or _USUAL_PARAMETERS
+
 
 class TensorMetadata(BaseModel):
-    name: str = Field(description="A feature's name, `predict` or `predict_proba`.")
+    name: str = Field(description="A feature's name, or an output's.")
     datatype: Datatype = Field(description="`FP64` for numbers, and `BYTES` for levels and labels.")
     shape: list[int] = Field(description="Rows, then columns. -1 stands for any number of rows.")
     parameters: dict[str, str | int] = Field(
-        description="MLServer's `content_type`; for `predict_proba`, its columns' `classes` as JSON text; "
+        description="MLServer's `content_type`; for `predict_proba`, its columns' `classes` as JSON text "
+        "and any `positive_class`; "
         "and for a binary output, its `binary_data_size`."
     )
 
@@ -83,7 +93,7 @@ class ModelMetadata(BaseModel):
     versions: list[str] = Field(description="The number of every version under this name.")
     platform: str = Field(description="`oddsmith_` and the classifier's type.")
     inputs: list[TensorMetadata] = Field(description="The features, in the model's order.")
-    outputs: list[TensorMetadata] = Field(description="The labels and the probabilities.")
+    outputs: list[TensorMetadata] = Field(description="The labels, the probabilities, and any points and grades.")
 
 
 class ServerMetadata(BaseModel):

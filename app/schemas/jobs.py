@@ -14,6 +14,9 @@ class Job(Resource, Generic[Made]):
     """Long work, done by a worker."""
 
     kind: str = Field(description="What the job does.", examples=["training"])
+    models: list[str] = Field(
+        default=[], description="The models that it is for, as its request named them.", examples=[["default-risk"]]
+    )
     status: Status = Field(description="`queued` or `running`, then `succeeded`, `failed` or `cancelled`.")
     progress: float = Field(description="The share done, from 0 to 1.")
     started_at: datetime | None = Field(description="When a worker took it.")

@@ -1,11 +1,16 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from app.errors import Notice
 from app.evaluation.judgement import Assessment
+from app.evaluation.methods import AnyMethod
+from app.metrics.figures import Metrics
+from app.modelling.calibration import ModelCalibration
+from app.modelling.grades import Grade, Grades
 from app.modelling.inputs.features import Feature
+from app.modelling.inputs.reading import ModelReading
 from app.modelling.recipe import Recipe
 from app.modelling.tuning import Tuning
 from app.schemas.common import DatasetId, DatasetReference, ModelId, Name, RequestBody
@@ -19,41 +24,65 @@ class TrainingRequest(Recipe):
     name: Name = Field(description="The model's name. Training under a name that exists adds a version.")
     dataset: DatasetReference
     promote: bool = Field(default=False, description="Point `live` at the new version.")
+    validate_: AnyMethod | None = Field(
+        default=None,
+        alias="validate",
+        description="Evaluate it by this method in the same job. The version is stored only with its evaluation.",
+    )
 
     def recipe(self) -> Recipe:
         return Recipe.model_construct(**{name: getattr(self, name) for name in Recipe.model_fields})
 
 
-class ModelDescription(BaseModel):
-    """The part of a version that never changes."""
-
+class _Outline(BaseModel):
     dataset: DatasetId | None = Field(description="The rows it was trained on; null if it was imported.")
-    derived_from: ModelId | None = Field(description="The version whose fit it shares, if only the threshold is new.")
+    derived_from: ModelId | None = Field(
+        description="The version whose fit it shares, if only its threshold, grades or calibration are new."
+    )
     target: str = Field(description="The column that it predicts.")
     classes: list[str] = Field(description="The target's classes, in order.")
     positive_class: str | None = Field(description="With two classes, the one that `probability` refers to.")
     threshold: float | None = Field(description="With two classes, the label is positive above this probability.")
+    threshold_points: float | None = Field(default=None, description="A scorecard's label is positive below this.")
+    calibration: ModelCalibration | None = Field(default=None, description="Its latest calibration, if it has any.")
     rows: int = Field(description="The rows it was fitted on.")
     classifier: dict[str, Any] = Field(description="The classifier's settings, with defaults and tuning filled in.")
+    evaluation: str | None = Field(default=None, description="The id of the evaluation that `validate` asked for.")
+
+
+class _Registered(ModelId):
+    aliases: list[str] = Field(description="The aliases that point at this version.")
+    live_version: int = Field(description="The version that the bare name serves.")
+    created_at: datetime = Field(description="When it was made.")
+    created_by: str = Field(description="The name of the key that asked for it.")
+
+
+class ModelDescription(_Outline):
+    """The part of a version that never changes."""
+
+    grades: list[Grade] = Field(default=[], description="Its bands of the probability, rising.")
     features: list[str] = Field(description="The columns that a row to predict must have.")
     inputs: list[Feature] = Field(description="Each feature's type, and its levels or range in the training rows.")
+    reading: ModelReading = Field(description="How its training cells were read, and so how it reads any.")
     recipe: dict[str, Any] = Field(description="The training request, which every resample repeats.")
     seed: int = Field(description="The seed of everything random in the fit.")
     tuning: Tuning | None = Field(description="Every setting tried and the one chosen, if it was tuned.")
-    warnings: list[Notice] = Field(description="What to know before trusting it.")
-    summary: dict[str, Any] = Field(description="What was fitted: coefficients, means or support vectors, by type.")
+    warnings: list[Notice] = Field(description="What to know before trusting it, or about the alias just moved.")
+    summary: dict[str, Any] = Field(description="What was fitted: coefficients, a card or support vectors, by type.")
     training: Assessment | None = Field(
         description="How it does on its own training rows, which flatters it; null if it was imported."
     )
 
 
-class ModelVersion(ModelDescription, ModelId):
+class ModelVersion(ModelDescription, _Registered):
     """A fitted model."""
 
-    aliases: list[str] = Field(description="The aliases that point at this version.")
-    live_version: int = Field(description="The version that the bare name serves.")
-    created_at: datetime = Field(description="When it was made.")
-    created_by: str = Field(description="The name of the key that asked for it.")
+
+class ModelBrief(_Outline, _Registered):
+    """A version without the parts that grow with its columns."""
+
+    training_metrics: Metrics | None = Field(description="On its own training rows; null if it was imported.")
+    warning_count: int = Field(description="How many warnings the whole version has.")
 
 
 class AliasRequest(RequestBody):
@@ -61,8 +90,17 @@ class AliasRequest(RequestBody):
 
 
 class ThresholdRequest(RequestBody):
-    threshold: Threshold = Field(description="The new version's threshold.", examples=[0.1])
+    """What to change of a two-class version, with no refit. What is left out stays as it is."""
+
+    threshold: Threshold | None = Field(default=None, description="The new version's threshold.", examples=[0.1])
+    grades: Grades | None = Field(default=None, description="Its grades; an empty list for none.", examples=[None])
     promote: bool = Field(default=False, description="Point `live` at the new version.")
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.threshold is None and self.grades is None:
+            raise ValueError("give a `threshold`, `grades` or both")
+        return self
 
 
 class SupportVector(BaseModel):

@@ -1,4 +1,4 @@
-"""The prediction route's shapes. They document it; for speed, its rows are checked by the model's binder."""
+"""The prediction route's shapes. They document it; for speed, its rows are checked by the model's schema."""
 
 from typing import Any
 
@@ -34,13 +34,19 @@ class Prediction(BaseModel):
     probability: float | None = Field(default=None, description="With two classes, the positive one's probability.")
     probabilities: dict[str, float] = Field(description="Every class's probability.")
     score: float | None = Field(default=None, description="A two-class SVM's f(x), rising with the positive class.")
+    points: int | None = Field(default=None, description="A scorecard's points: the sum of the row's bins'.")
+    grade: str | None = Field(default=None, description="The row's grade, if the model has grades.")
     outside_range: list[str] | None = Field(
         default=None, description="The columns whose numbers lie beyond any seen in training, if there are some."
     )
+    imputed: list[str] | None = Field(default=None, description="The columns that were blank, if there are some.")
+    unseen: list[str] | None = Field(default=None, description="The columns with a new level, if there are some.")
+    id: str | None = Field(default=None, description="If the model's decisions are logged, the id to find it by.")
     explanation: Explanation | None = Field(default=None, description="The row's reasons, if they were asked for.")
 
 
 class PredictionReply(BaseModel):
     model: ModelId = Field(description="The version that answered.")
     threshold: float | None = Field(description="The threshold that was used; null above two classes.")
+    positive_class: str | None = Field(default=None, description="With two classes, the one `probability` refers to.")
     predictions: list[Prediction] = Field(description="One for each row, in order.")

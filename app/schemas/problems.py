@@ -24,7 +24,7 @@ _STATUS_BY_KIND = {
         (errors.UnavailableError, 503),
     ]
 }
-_STATUS_BY_CODE = {"queue_full": 429, "disk_full": 507}
+_STATUS_BY_CODE = {"queue_full": 429, "overloaded": 429, "disk_full": 507}
 _CAUSES_IN_DETAIL = 3
 
 
@@ -54,13 +54,14 @@ def invalid_fields(found: Sequence[Mapping[str, Any]]) -> InvalidError:
         for complaint in found[:MAX_FAULTS]
     ]
     causes = " ".join(f"{fault.column or 'The body'}: {fault.message}" for fault in faults[:_CAUSES_IN_DETAIL])
-    return InvalidError("invalid_request", causes, faults)
+    is_misspelt = any(complaint["type"] == "extra_forbidden" for complaint in found)
+    return InvalidError("invalid_request", causes, faults, topic="unknown_field" if is_misspelt else None)
 
 
 def _in_words(complaint: Mapping[str, Any]) -> str:
     match complaint["type"]:
         case "extra_forbidden":
-            return "There is no such field. Check its spelling against /docs."
+            return "There is no such field. Check its spelling."
         case "missing":
             return "This is required."
         case "value_error":

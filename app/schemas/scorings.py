@@ -2,6 +2,7 @@ from pydantic import BaseModel, Field
 
 from app.errors import Notice
 from app.modelling.explain.attribution import Scale
+from app.modelling.model import Model
 from app.modelling.recipe import Probability
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, RequestBody, Resource
 
@@ -18,10 +19,23 @@ class ScoringRequest(RequestBody):
     threshold: Probability | None = Field(default=None, description="Label by this threshold, not the model's.")
     explain: bool = Field(default=False, strict=True, description="Add each row's reasons and contributions.")
 
+    def columns_read(self, model: Model) -> list[str]:
+        return list(dict.fromkeys([*model.schema.names, *self.keep]))
+
+
+class ScoringPayload(BaseModel):
+    """What a scoring job is given."""
+
+    version_id: str
+    dataset: DatasetId
+    rows: int
+    request: ScoringRequest
+
 
 class ScoringFindings(BaseModel):
     model: ModelId = Field(description="The version that scored the rows.")
     dataset: DatasetId = Field(description="The rows that were scored.")
+    positive_class: str | None = Field(default=None, description="With two classes, the one `probability` refers to.")
     threshold: float | None = Field(description="With two classes, the label is positive above this probability.")
     top: int | None = Field(description="How many of the likeliest positives were asked for.")
     rows: int = Field(description="The rows in the download.")

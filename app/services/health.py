@@ -27,8 +27,8 @@ def check_ready(context: Context) -> None:
         raise UnavailableError("stopping", "The service is shutting down.")
     with context.store.read() as session:
         session.execute(select(IdentityRow.id))
-    if not (context.store.folder / IDENTITY_FILE).exists():
-        raise UnavailableError("store_unavailable", "The store folder cannot be reached.")
+    if context.store.files.read_marker(IDENTITY_FILE) is None:
+        raise UnavailableError("store_unavailable", "The store's files cannot be reached.")
 
 
 def unfinished_jobs(context: Context) -> dict[str, int]:

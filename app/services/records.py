@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
@@ -16,6 +17,11 @@ from app.storage.tables import ReceiptRow, Record
 
 Row = TypeVar("Row", bound=Record)
 Item = TypeVar("Item")
+
+_FIELDS_SINCE_FORMAT_1 = {
+    *("extra_missing_values", "date_order", "skip_bad_lines"),
+    *("exclude", "protected", "weight_column", "grades", "unseen", "transforms", "validate_", "by"),
+}
 
 
 def is_named(column: InstrumentedAttribute[str], name: str) -> ColumnElement[bool]:
@@ -50,6 +56,11 @@ def slice_of(paging: Paging, total: int) -> tuple[slice, str | None]:
 
 def resource_fields(row: Record) -> dict[str, Any]:
     return {"id": row.id, "created_at": row.created_at, "created_by": row.created_by}
+
+
+def as_fingerprinted(request: BaseModel) -> dict[str, Any]:
+    """The fields that identify a request. Unset newer ones are left out, so a key from before an upgrade matches."""
+    return request.model_dump(mode="json", exclude=_FIELDS_SINCE_FORMAT_1 - request.model_fields_set)
 
 
 def make_once(session: Session, caller: Caller, table: type[Row], request: object, make: Callable[[], Row]) -> Row:

@@ -15,7 +15,7 @@ from app.services.context import Context
 from app.services.jobs.submission import Save, Work
 from app.services.records import find_by_id, is_named, page_of, resource_fields
 from app.services.registry import models
-from app.storage.files import seal
+from app.storage.files import Sealed
 from app.storage.tables import ReportRow, VersionRow
 
 Report = TypeVar("Report", bound=Resource)
@@ -26,9 +26,9 @@ class Reports(Generic[Report]):
     kind: str
     shape: type[Report]
 
-    def saver(self, work: Work, findings: BaseModel, version_id: str | None, file: Path | None = None) -> Save:
+    def saver(self, work: Work, findings: BaseModel, version_id: str | None, file: Path | Sealed | None = None) -> Save:
         """`findings` holds the report's fields but those of `Resource`. A report is deleted with its version."""
-        sealed = seal(file) if file else None
+        sealed = work.context.store.files.seal(file) if isinstance(file, Path) else file
         document: dict[str, Any] = findings.model_dump(mode="json")
 
         def save(session: Session) -> Report:

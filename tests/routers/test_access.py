@@ -6,19 +6,22 @@ import pytest
 from app.main import create_app
 from app.routers.infrastructure.route import Route
 from app.settings import Settings
+from tests.embedded import embedded, run_command
 from tests.harness import STUDENT, fresh_name, ok, problem, serving
 
 ROLES = ["predict", "analyst", "admin"]
 # Whatever is not named here must be closed to `predict`, and to `analyst` too if it deletes.
 OPEN = re.compile(r"/health(/live|/ready)?|/v2/health/.*|/docs.*|/openapi.json|/sign-(in|out)|/static.*")
 FOR_PREDICT = re.compile(r"/v2.*|/metrics|/v1/models/\{ref\}/(predict|docs|openapi.json)")
-FOR_ADMIN = re.compile(r"DELETE .*|POST /models/\{ref\}/promote")
+FOR_ADMIN = re.compile(r"DELETE .*|POST /models/\{ref\}/promote|PUT /v1/models/\{name\}/log")
 
 
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("guarded") / "store", example=True) as running:
-        running.keys = {role: running.command("keys", "create", role, "--role", role).stdout.strip() for role in ROLES}
+        running.keys = {
+            role: run_command(running, "keys", "create", role, "--role", role).stdout.strip() for role in ROLES
+        }
         yield running
 
 
@@ -32,7 +35,8 @@ def test_every_route_with_every_role(guarded, tmp_path):
     assert len(routes) > 40
     for route in routes:
         assert isinstance(route, Route), route.path
-        path = re.sub(r"\{.*?\}", "nothing", route.path)
+        # A refused promotion is shown on the model's report, so that model must exist.
+        path = re.sub(r"\{.*?\}", "default-risk" if route.path.endswith("/promote") else "nothing", route.path)
         for method in route.methods:
             least = "admin" if FOR_ADMIN.fullmatch(f"{method} {route.path}") else "analyst"
             least = "predict" if FOR_PREDICT.fullmatch(route.path) else least
@@ -85,19 +89,19 @@ def test_the_audit_trail_says_who_did_what(guarded):
 
 
 def test_a_revoked_key_stops_working(guarded):
-    key = guarded.command("keys", "create", "loan-app", "--role", "predict").stdout.strip()
+    key = run_command(guarded, "keys", "create", "loan-app", "--role", "predict").stdout.strip()
     request = ("POST", "/v1/models/default-risk/predict")
     ok(call(guarded, key, *request, json={"rows": [STUDENT]}))
-    assert guarded.command("keys", "revoke", "loan-app").returncode == 0
+    assert run_command(guarded, "keys", "revoke", "loan-app").returncode == 0
     assert problem(call(guarded, key, *request, json={"rows": [STUDENT]}), 401)["code"] == "invalid_key"
-    assert re.search(r"loan-app +predict .* revoked", guarded.command("keys", "list").stdout)
+    assert re.search(r"loan-app +predict .* revoked", run_command(guarded, "keys", "list").stdout)
 
 
 def test_revoking_every_key_does_not_open_the_service(tmp_path):
-    with serving(tmp_path / "store", job_worker=False) as service:
+    with embedded(tmp_path / "store", job_worker=False) as service:
         ok(service.http.get("/v1/models"))
-        service.command("keys", "create", "only", "--role", "admin")
-        service.command("keys", "revoke", "only")
+        run_command(service, "keys", "create", "only", "--role", "admin")
+        run_command(service, "keys", "revoke", "only")
         assert problem(service.http.get("/v1/models"), 401)["code"] == "key_required"
 
 

@@ -1,6 +1,10 @@
 import hashlib
 
+import pytest
+
 from tests.harness import DEFAULT_CSV, fresh_name, ok, problem
+
+pytestmark = pytest.mark.backends
 
 SMALL = "x,y\n1.5,a\n2,b\n3,a\n4,b\n5,b\n6,a\n"
 
@@ -55,3 +59,24 @@ def test_a_name_cannot_be_a_path_and_a_typo_is_not_ignored(service):
     assert problem(service.send(SMALL, name="../x"))["errors"][0]["column"] == "name"
     assert problem(service.send(SMALL, delimeter=";"))["errors"][0]["column"] == "delimeter"
     problem(service.http.get("/v1/datasets/a%00b"), 404)
+
+
+def test_a_subset_is_a_dataset_that_records_its_origin_and_is_made_once(service):
+    parent = service.upload(SMALL)
+    where = [{"column": "x", "op": ">", "value": 2}, {"column": "y", "op": "in", "value": ["b"]}]
+    path, request = f"/v1/datasets/{parent['name']}/subsets", {"name": fresh_name(), "where": where}
+    headers = {"Idempotency-Key": fresh_name()}
+    made = ok(service.http.post(path, json=request, headers=headers), 201)
+    assert (made["rows"], made["parent"]["id"], made["where"]) == (2, parent["id"], where)
+    entries = ok(service.http.get("/v1/audit", params={"subject": made["name"]}))["items"]
+    assert [(entry["action"], entry["details"]["parent"]) for entry in entries] == [
+        ("dataset.subset_created", parent["id"])
+    ]
+
+    ok(service.http.delete(f"/v1/datasets/{parent['id']}"), 204)
+    assert ok(service.http.post(path, json=request, headers=headers), 201) == made
+    assert ok(service.http.get(f"/v1/datasets/{made['name']}/rows"))["items"] == [
+        {"x": 4, "y": "b"},
+        {"x": 5, "y": "b"},
+    ]
+    problem(service.http.post(path, json=request), 404)

@@ -6,7 +6,7 @@ import pytest
 from tests.evaluation.support import simulated
 from tests.harness import DEFAULT_CSV, codes, ok, problem
 
-CURVES = ["roc", "precision_recall", "lift", "calibration", "thresholds"]
+CURVES = ["roc", "precision_recall", "lift", "calibration", "thresholds", "approval"]
 HOSTILE = "<script>$x^$&"
 FOLDS = {"type": "cross_validation", "folds": 3}
 
@@ -33,6 +33,7 @@ def three_classes(service):
     return service.train(service.upload(frame.write_csv()), "y", classifier={"type": "svm"}, tune=tune)["name"]
 
 
+@pytest.mark.backends
 def test_evaluations_are_kept_listed_and_deleted(service, default_dataset):
     name = service.train(default_dataset)["name"]
     first, second = (evaluate(service, name, FOLDS, threshold=threshold) for threshold in (0.5, 0.1))
@@ -42,6 +43,7 @@ def test_evaluations_are_kept_listed_and_deleted(service, default_dataset):
     problem(service.http.get(f"/v1/evaluations/{first['id']}/curves/roc"), 404)
 
 
+@pytest.mark.backends
 def test_a_test_dataset(service, default_model):
     accounts = pl.read_csv(DEFAULT_CSV).tail(2000)
 
@@ -81,6 +83,7 @@ def test_each_curve_has_points_and_a_plot(service, evaluation, curve):
     assert evaluation["model"]["name"] in svg_text(service, f"{path}/plots/{curve}.svg")
 
 
+@pytest.mark.backends
 def test_a_plot_as_png(service, evaluation):
     assert service.http.get(f"/v1/evaluations/{evaluation['id']}/plots/roc.png").content.startswith(b"\x89PNG")
 
@@ -113,6 +116,7 @@ def test_plots_that_cannot_be_drawn(service, default_model):
     assert problem(service.http.get(f"{path}/tuning.svg"))["code"] == "not_tuned"
 
 
+@pytest.mark.backends
 def test_comparisons(service, default_dataset, default_model):
     def refusal(other, method=FOLDS):
         return problem(service.submit("/v1/comparisons", {"models": [default_model, other], "method": method}))["code"]

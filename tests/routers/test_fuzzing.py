@@ -19,11 +19,12 @@ from schemathesis.specs.openapi.checks import (
 
 from app.routers import ROUTERS
 from app.routers.infrastructure.openapi import describe
-from tests.harness import DEFAULT_CSV, STUDENT, eventually, ok, serving
+from tests.embedded import embedded
+from tests.harness import DEFAULT_CSV, STUDENT, eventually, ok
 
 EXAMPLES, SEED = int(os.environ.get("FUZZ_EXAMPLES", "10")), int(os.environ.get("FUZZ_SEED", "0"))
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
-DOCUMENT = describe([route for router in ROUTERS for route in router.routes])
+DOCUMENT = describe([route for router in ROUTERS for route in router.routes], path_prefix="")
 # Deletions come last, and a dataset's after the model that needs it.
 OPERATIONS = sorted(
     ((method.upper(), path) for path, methods in DOCUMENT["paths"].items() for method in methods),
@@ -50,7 +51,7 @@ REAL_FIELDS = {
 
 @pytest.fixture(scope="module")
 def fuzzed(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("fuzzed") / "store", example=True, **SHORT_JOBS) as service:
+    with embedded(tmp_path_factory.mktemp("fuzzed") / "store", example=True, **SHORT_JOBS) as service:
         yield service
 
 
@@ -67,7 +68,11 @@ def real_parameters(fuzzed):
     fuzzed.train(dataset, name=MODEL, **svm)
     fuzzed.train(dataset, name=RIVAL)
     method, scored = {"type": "training"}, {"model": MODEL, "dataset": MODEL}
+    job_id = ok(fuzzed.http.get("/v1/jobs"))["items"][0]["id"]
+    ok(fuzzed.http.put(f"/v1/models/{MODEL}/log", json={"id_column": "application"}))
+    fuzzed.predict(MODEL, [STUDENT | {"application": job_id}])  # A job and a decision both go by `id`.
     return {
+        "report_id": fuzzed.run("/v1/monitoring-reports", {"model": MODEL, "period": "day"})["id"],
         "ref": MODEL,
         "name": MODEL,
         "version": 1,
@@ -75,7 +80,7 @@ def real_parameters(fuzzed):
         "comparison_id": fuzzed.run("/v1/comparisons", {"models": [MODEL, RIVAL], "method": method})["id"],
         "scoring_id": fuzzed.run("/v1/scorings", scored)["id"],
         "check_id": fuzzed.run("/v1/drift-checks", scored)["id"],
-        "id": ok(fuzzed.http.get("/v1/jobs"))["items"][0]["id"],
+        "id": job_id,
     }
 
 
@@ -85,7 +90,9 @@ def with_real(made_up, real):
 
 def aim(case, real_parameters):
     case.path_parameters = with_real(case.path_parameters, real_parameters)
-    case.query = with_real(case.query, {"x": "balance", "y": "income", "model": MODEL})
+    case.query = with_real(
+        case.query, {"x": "balance", "y": "income", "model": MODEL} | ({"name": MODEL} if "briefs" in case.path else {})
+    )
     case.body = with_real(case.body, REAL_FIELDS)
     if case.path == "/v1/datasets" and case.method == "POST":
         case.media_type, case.body = "application/octet-stream", TABLE.encode()

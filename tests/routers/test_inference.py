@@ -6,9 +6,11 @@ import struct
 
 import numpy as np
 import pytest
+from prometheus_client import REGISTRY
 from sklearn.datasets import load_iris
 
-from tests.harness import STUDENT, ok, serving
+from tests.embedded import embedded
+from tests.harness import STUDENT, ok
 
 ROWS = [STUDENT, {"student": "No", "balance": 2500.5, "income": 10000}]
 IRIS = load_iris()
@@ -129,6 +131,15 @@ def test_a_frames_column_is_never_taken_for_another(service, default_dataset):
     assert "no column 'balance'" in error(infer(service, model, income, parameters={"content_type": "pd"}))
 
 
+def test_a_single_precision_number_on_a_cut_stays_in_its_bin(service, default_dataset):
+    model = service.train(default_dataset, features=["balance"], transforms={"balance": {"cuts": [1000.2]}})["name"]
+    single, expected = np.float32(1000.2), service.predict(model, [{"balance": 1000.2}])
+    assert service.predict(model, [{"balance": float(single)}]) != expected
+    for number in (1000.2, float(single)):
+        sent = {"name": "balance", "datatype": "FP32", "shape": [1], "data": [number]}
+        assert_same(infer(service, model, [sent]), expected)
+
+
 def test_null_and_nan_are_missing_values(service, default_dataset, default_model):
     model, row, nan = (
         service.train(default_dataset, missing="impute")["name"],
@@ -205,11 +216,16 @@ def test_an_unreadable_body_is_refused(service, default_model, body, headers, st
     assert cause in error(service.http.post(f"/v2/models/{default_model}/infer", content=body, headers=headers), status)
 
 
+def rows_counted():
+    return REGISTRY.get_sample_value("oddsmith_predictions_total", {"model": "default-risk", "version": "1"}) or 0
+
+
 def test_limits_counts_and_keys_are_the_native_routes(tmp_path):
-    with serving(tmp_path / "store", example=True, max_prediction_rows=2, max_prediction_bytes=2000) as service:
+    with embedded(tmp_path / "store", example=True, max_prediction_rows=2, max_prediction_bytes=2000) as service:
+        before = rows_counted()
         ok(infer(service, "default-risk", inputs()))
-        assert 'oddsmith_predictions_total{model="default-risk",version="1"} 2.0' in service.http.get("/metrics").text
-        assert "3 rows" in error(infer(service, "default-risk", inputs([STUDENT] * 3)), 413)
+        assert rows_counted() == before + 2
+        assert "limit of 2" in error(infer(service, "default-risk", inputs([STUDENT] * 3)), 413)
         assert "2,000 bytes" in error(infer(service, "default-risk", inputs(), id="x" * 2000), 413)
         packed = {"content": gzip.compress(BODY + b" " * 2000), "headers": {"Content-Encoding": "gzip"}}
         assert "Unpacked" in error(service.http.post("/v2/models/default-risk/infer", **packed), 413)

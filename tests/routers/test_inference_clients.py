@@ -112,3 +112,21 @@ def test_mlserver_encodes_the_requests_and_decodes_the_replies(service, default_
     for (_, model, rows), (labels, shares) in zip(calls, json.loads(caller.stdout), strict=True):
         assert labels == [prediction["label"] for prediction in service.predict(model, rows)]
         assert np.array(shares) == probabilities(service, model, rows)
+
+
+@pytest.mark.skipif(not (MLSERVER / "installed.lock").exists(), reason="needs MLServer: make test-mlserver")
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--batch-size", "2"], ["--binary-data"]], ids=str)
+def test_mlservers_own_client(service, default_model, tmp_path, options):
+    def tensor(name, value):
+        return {"name": name, "shape": [1, 1], "datatype": "BYTES" if name == "student" else "FP64", "data": [value]}
+
+    lines = [json.dumps({"inputs": [tensor(*cell) for cell in row.items()]}) for row in ROWS]
+    (tmp_path / "in").write_text("\n".join(lines))
+    where = ["--url", service.url.removeprefix("http://"), "--model-name", default_model, "--workers", "1"]
+    command = [MLSERVER / "bin" / "mlserver", "infer", *where, "-i", "in", "-o", "out", *options]
+    done = subprocess.run(command, cwd=tmp_path, env={"OTEL_SDK_DISABLED": "true"}, capture_output=True, timeout=300)
+    replies = [json.loads(line) for line in (tmp_path / "out").read_text().splitlines()]
+    assert [reply.get("error") for reply in replies] == [None, None], (replies, done.stderr)
+    labels, shares = ([reply["outputs"][index]["data"] for reply in replies] for index in range(2))
+    assert (labels, np.array(shares)) == ([["No"], ["Yes"]], probabilities(service, default_model, ROWS))

@@ -3,7 +3,8 @@ import socket
 import polars as pl
 import pytest
 
-from tests.harness import STUDENT, eventually, problem, serving
+from tests.embedded import embedded
+from tests.harness import STUDENT, eventually, problem
 from tests.tabular.support import as_csv, saved
 
 LIMITS = {
@@ -23,7 +24,7 @@ FORM_TYPE = {"content-type": "multipart/form-data; boundary=cut"}
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("strict") / "store", example=True, **LIMITS) as running:
+    with embedded(tmp_path_factory.mktemp("strict") / "store", example=True, **LIMITS) as running:
         yield running
 
 

@@ -2,6 +2,8 @@ import pytest
 
 from tests.harness import DEFAULT_CSV, STUDENT, fresh_name, ok, problem, serving
 
+pytestmark = pytest.mark.backends
+
 
 def served(service, reference):
     return ok(service.ask(reference, [STUDENT]))["model"]["version"]

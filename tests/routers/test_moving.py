@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from app.classifiers.catalogue import describe
-from tests.harness import STUDENT, fresh_name, ok, problem, serving
+from tests.embedded import embedded
+from tests.harness import STUDENT, fresh_name, ok, problem
 from tests.modelling.model_files import MANIFEST, members, npy, with_members, with_value
 from tests.modelling.training import clouds
 
@@ -32,8 +33,8 @@ class Touches:
 
 
 @pytest.fixture(scope="module")
-def elsewhere(tmp_path_factory, fresh_backend):
-    with serving(tmp_path_factory.mktemp("elsewhere") / "store", max_upload_bytes=MOST_BYTES, **fresh_backend()) as it:
+def elsewhere(tmp_path_factory):
+    with embedded(tmp_path_factory.mktemp("elsewhere") / "store", max_upload_bytes=MOST_BYTES) as it:
         yield it
 
 
@@ -65,6 +66,8 @@ def send(service, content, name):
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_every_type_answers_identically_elsewhere(service, elsewhere, uploads, classifier):
     training, later = uploads
+    if classifier in ("additive", "scorecard") and training["columns"][-1]["distinct"] > 2:
+        pytest.skip("takes two classes only")
     original = service.train(training, "y", classifier=CLASSIFIERS[classifier], missing="impute")
     name = original["name"]
     exported = service.http.get(f"/v1/models/{name}/export").content
@@ -78,6 +81,12 @@ def test_every_type_answers_identically_elsewhere(service, elsewhere, uploads, c
 
     assert answers(elsewhere) == answers(service)
     assert elsewhere.http.get(f"/v1/models/{name}/export").content == exported
+
+
+@pytest.mark.backends
+def test_an_import_is_stored_and_exported_again(service, file):
+    name = ok(send(service, file, fresh_name()), 201)["name"]
+    assert service.http.get(f"/v1/models/{name}/export").content == file
 
 
 def test_an_import_can_be_tested_but_not_resampled(elsewhere, file):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.embedded import run_command
 from tests.faults import support
 from tests.faults.support import ended, events, listed
 from tests.harness import DEFAULT_CSV, STUDENT, eventually, fresh_name, ok, problem, serving
@@ -16,9 +17,11 @@ PREDICT = "/v1/models/{ref}/predict"
 @pytest.fixture(scope="module")
 def service(tmp_path_factory, fresh_backend):
     store = tmp_path_factory.mktemp("operations") / "store"
-    with serving(store, workers=2, log_level="debug", **fresh_backend()) as service:
+    with serving(store, workers=2, short_job_seconds=0, log_level="debug", **fresh_backend()) as service:
         roles = ("analyst", "admin")
-        service.keys = {role: service.command("keys", "create", role, "--role", role).stdout.strip() for role in roles}
+        service.keys = {
+            role: run_command(service, "keys", "create", role, "--role", role).stdout.strip() for role in roles
+        }
         # A new connection for each request, so that they spread over the processes.
         service.http.headers.update(as_role(service, "admin") | {"connection": "close"})
         yield service
@@ -136,7 +139,7 @@ def test_an_unplanned_failure_shows_its_place_in_the_log_and_nothing_to_the_call
         line for line in events(service.log, "failure") if line["request_id"] == response.headers["x-request-id"]
     ]
     assert line["exception"] == "FileNotFoundError"
-    assert any("files.py" in place for place in line["stack"])
+    assert any("scratch.py" in place for place in line["stack"])
 
 
 def test_32_trainings_at_once_give_32_versions(service, dataset):

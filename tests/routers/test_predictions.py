@@ -18,6 +18,7 @@ def test_the_example_row(service, default_model):
     probability = pytest.approx(0.0578819, abs=1e-7)
     shares = {"No": pytest.approx(0.9421181, abs=1e-7), "Yes": probability}
     assert ok(service.ask(default_model, [STUDENT])) == {
+        "positive_class": "Yes",
         "model": {"name": default_model, "version": 1},
         "threshold": 0.5,
         "predictions": [{"label": "No", "probability": probability, "probabilities": shares}],

@@ -11,6 +11,9 @@ APPLICANTS = """account,label,student,balance,income
 010,d,yes,2000,40000
 """
 
+FLAGS = ["outside_range", "imputed", "unseen"]
+pytestmark = pytest.mark.backends
+
 
 def score(service, model, dataset, **fields):
     return service.run("/v1/scorings", {"model": model, "dataset": dataset["id"], **fields})
@@ -23,7 +26,7 @@ def download(service, scoring, accept="text/csv"):
 def test_a_faulty_row_gets_a_reason_and_kept_cells_stay_text(service, default_model):
     scoring = score(service, default_model, service.upload(APPLICANTS), keep=["account", "label"])
     rows = pl.read_csv(download(service, scoring), infer_schema=False)
-    assert rows.columns == ["account", "input_label", "row", "label", "probability", "error"]
+    assert rows.columns == ["account", "input_label", "row", "label", "probability", "error", *FLAGS]
     assert rows.row(0)[:4] == ("007", "'=1+1", "0", "No")
     assert rows["probability"].is_null().to_list() == [False, True, True, False]
     assert ("Perhaps" in rows["error"][1], "balance" in rows["error"][2]) == (True, True)

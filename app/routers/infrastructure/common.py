@@ -12,7 +12,7 @@ from app.schemas.common import Paging
 from app.schemas.jobs import Job
 from app.services.access.callers import Caller
 from app.services.context import Context
-from app.services.jobs import submission as jobs
+from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob
 from app.services.registry import example
 
@@ -75,9 +75,9 @@ class JobStarter:
     wait: Wait = 0
 
     async def __call__(self, start: Callable[[Context, Caller, Body], AnyJob], body: Body) -> AnyJob:
-        job = await anyio.to_thread.run_sync(jobs.submitted_before, self.context, self.caller, body)
+        job = await anyio.to_thread.run_sync(submission.submitted_before, self.context, self.caller, body)
         job = job or await anyio.to_thread.run_sync(start, self.context, self.caller, body)
-        job = await jobs.wait_for(self.context, job, self.wait)
+        job = await submission.wait_for(self.context, job, self.wait)
         self.response.headers["Location"] = f"/v1/jobs/{job.id}"
         self.response.status_code = 200 if job.finished_at else 202
         return job

@@ -26,6 +26,8 @@ Use **Try it out** from top to bottom: download the example, upload it as `defau
 ask for a prediction, then see how good the model is. Errors are `application/problem+json`, except under `/v2`,
 where they are the Open Inference Protocol's `{"error": "…"}`.
 """
+_TEXT = {"schema": {"type": "string"}}
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
 _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -34,12 +36,13 @@ _IDEMPOTENCY_KEY = {
 }
 
 
-def describe(routes: Sequence[BaseRoute]) -> dict[str, Any]:
+def describe(routes: Sequence[BaseRoute], path_prefix: str) -> dict[str, Any]:
     document = get_openapi(title="Oddsmith", version=version("oddsmith"), description=_INTRODUCTION, routes=routes)
     for route in routes:
         if isinstance(route, Route) and route.include_in_schema:
             for method in route.methods or ():
                 _complete(document["paths"][route.path_format][method.lower()], route)
+    document |= servers_at(path_prefix)
     components = document["components"]
     components["securitySchemes"] = SECURITY_SCHEMES
     # Routes that read their own bodies refer to these, which FastAPI therefore never meets.
@@ -47,6 +50,11 @@ def describe(routes: Sequence[BaseRoute]) -> dict[str, Any]:
     schemas = unmet | components["schemas"]
     components["schemas"] = {name: schemas[name] for name in sorted(schemas) if "ValidationError" not in name}
     return document
+
+
+def servers_at(path_prefix: str) -> dict[str, Any]:
+    """The part of a document that sends its readers under the prefix."""
+    return {"servers": [{"url": path_prefix}]} if path_prefix else {}
 
 
 def schemas_of(*shapes: type[BaseModel]) -> dict[str, Any]:
@@ -71,8 +79,21 @@ def _complete(operation: dict[str, Any], route: Route) -> None:
     responses = operation["responses"]
     responses.pop("422", None)
     responses.setdefault("default", error_response(route.path))
+    if content := responses.get("200", {}).get("content"):
+        responses["200"]["content"] = _for_generators(content)
+    if "DELETE" in (route.methods or ()):
+        for parameter in operation.get("parameters", []):
+            parameter.pop("examples", None)  # They name the real example model, which one click would delete.
     if route.policy.role:
         operation["security"] = [{"key": []}]
         operation["description"] += f"\n\nRole: `{route.policy.role}`."
     if route.status_code in (201, 202):
         operation.setdefault("parameters", []).append(_IDEMPOTENCY_KEY)
+
+
+def _for_generators(content: dict[str, Any]) -> dict[str, Any]:
+    """A generated client reads a reply as the first media type that it knows, and drops one that has no schema. So a
+    reply that may be a binary file is first of all plain bytes."""
+    described = {kind: _TEXT | body if kind.startswith("text/") else _BYTES | body for kind, body in content.items()}
+    is_file = "application/json" not in content and not all(kind.startswith("text/") for kind in content)
+    return {"application/octet-stream": _BYTES} | described if is_file else described

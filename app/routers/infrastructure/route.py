@@ -3,29 +3,29 @@
 A route that states no policy is closed to all but analysts, or to all but admins if it deletes.
 """
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import anyio
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from starlette.requests import ClientDisconnect
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from app.errors import TooLargeError
+from app.connection import CLOSED
+from app.jobs.pool import caller_gone
+from app.routers.infrastructure.bodies import Body, BodyLimit
 from app.schemas.access import Role
 from app.services.access import keys
 from app.services.access.callers import Caller
 from app.services.context import Context
-from app.settings import ENVIRONMENT_PREFIX
 from app.tabular.readers.json_text import load_json
 
 COOKIE = "oddsmith_session"
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
-BodyLimit = Literal["max_request_bytes", "max_prediction_bytes", "max_upload_bytes"]
 
 
 @dataclass(frozen=True)
@@ -58,38 +58,44 @@ class Route(APIRoute):
         request_type = Request if self.body_field is None else _JsonRequest
 
         async def guarded(request: Request) -> Response:
-            request = request_type(request.scope, await self._admit(request.scope, request.receive))
-            if isinstance(request, _JsonRequest):
-                await request.decode()
-            return await handle(request)
+            body = await self._admit(request.scope, request.receive)
+            try:
+                request = request_type(request.scope, body.receive)
+                if isinstance(request, _JsonRequest):
+                    await request.decode()
+                return await handle(request)
+            finally:
+                body.release()
 
         return guarded
 
     async def _call_directly(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, await self._admit(scope, receive))
-        response = await self.endpoint(request, **scope["path_params"])
+        """In a crowd, requests give way to each other between stages. Each stage's code then runs for all of them in
+        a row and stays in the processor's cache, which saves about a seventh of the time."""
+        body = await self._admit(scope, receive)
+        try:
+            if in_crowd := scope.get("in_crowd"):
+                await asyncio.sleep(0)
+            response = await self.endpoint(Request(scope, body.receive), **scope["path_params"])
+        finally:
+            body.release()
+        if in_crowd:
+            await asyncio.sleep(0)
         await response(scope, receive, send)
 
-    async def _admit(self, scope: Scope, receive: Receive) -> Receive:
-        """Checks the caller's role, and gives the way to read the body within its limit."""
+    async def _admit(self, scope: Scope, receive: Receive) -> Body:
+        """Checks the caller's role, and makes room for the body."""
         if role := self.policy.role:
-            caller = scope["caller"] = await _identify(scope)
+            caller = scope["caller"] = await identify(scope)
             caller.require(role)
-        return _limited(scope, receive, self.policy.body_limit)
+        # Whoever uploads under an Idempotency-Key will come back for what it made.
+        will_return = self.status_code == 201 and b"idempotency-key" in scope["header_values"]
+        caller_gone.set(None if will_return else scope.get("state", {}).get(CLOSED))
+        return Body(scope, receive, self.policy.body_limit)
 
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=Route, generate_unique_id_function=lambda route: route.name)
-
-
-async def read_body(request: Request) -> bytes:
-    """`request.body()` without its asynchronous generator, which costs as much as scoring a row."""
-    parts = []
-    while (message := await request.receive())["type"] == "http.request":
-        parts.append(message.get("body", b""))
-        if not message.get("more_body"):
-            return b"".join(parts)
-    raise ClientDisconnect
 
 
 class _JsonRequest(Request):
@@ -104,7 +110,7 @@ class _JsonRequest(Request):
         return self._decoded
 
 
-async def _identify(scope: Scope) -> Caller:
+async def identify(scope: Scope) -> Caller:
     context: Context = scope["context"]
     headers: dict[bytes, bytes] = scope["header_values"]
     scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
@@ -113,29 +119,3 @@ async def _identify(scope: Scope) -> Caller:
     caller = context.callers.get(secret) or await anyio.to_thread.run_sync(keys.identify, context, secret)
     idempotency_key = headers.get(b"idempotency-key")
     return replace(caller, idempotency_key=idempotency_key.decode("latin-1")) if idempotency_key else caller
-
-
-def _limited(scope: Scope, receive: Receive, limit: BodyLimit) -> Receive:
-    """Refuses a body by its stated length at once, and a chunked one as soon as it passes the limit."""
-    most: int = getattr(scope["context"].settings, limit)
-    if int(scope["header_values"].get(b"content-length", 0)) > most:
-        raise _too_large(limit, most)
-    received = 0
-
-    async def counting() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > most:
-            raise _too_large(limit, most)
-        return message
-
-    return counting
-
-
-def _too_large(limit: BodyLimit, most: int) -> TooLargeError:
-    return TooLargeError(
-        "body_too_large",
-        f"The body is over the limit of {most:,} bytes. Send less at once, or raise "
-        f"{ENVIRONMENT_PREFIX}{limit.upper()}.",
-    )

@@ -11,10 +11,8 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 
 from app.errors import InvalidError
-from app.limits import MIB
+from app.routers.infrastructure.bodies import BLOCK_BYTES
 from app.services.registry.datasets import Upload
-
-_BLOCK_BYTES = 4 * MIB
 
 
 def file_body(description: str) -> dict[str, Any]:
@@ -37,7 +35,7 @@ async def _form_field(request: Request) -> AsyncIterator[bytes]:
         file = form.get("file")
         if not isinstance(file, UploadFile):
             raise InvalidError("file_missing", "The form has no file in a field named `file`, as in `-F file=@a.csv`.")
-        while block := await file.read(_BLOCK_BYTES):
+        while block := await file.read(BLOCK_BYTES):
             yield block
 
 
@@ -52,7 +50,7 @@ async def _save(chunks: AsyncIterator[bytes], path: Path) -> Upload:
 
         async for chunk in chunks:
             block.extend(chunk)
-            if len(block) >= _BLOCK_BYTES:
+            if len(block) >= BLOCK_BYTES:
                 await anyio.to_thread.run_sync(write_block)
         await anyio.to_thread.run_sync(write_block)
     return Upload(path, digest.hexdigest())

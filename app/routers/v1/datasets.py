@@ -7,7 +7,7 @@ from app.routers.infrastructure.common import DatasetRef, TheCaller, TheContext,
 from app.routers.infrastructure.route import Policy, new_router
 from app.routers.infrastructure.uploads import file_body, received_file
 from app.schemas.common import Page
-from app.schemas.datasets import Dataset, UploadRequest
+from app.schemas.datasets import Dataset, SubsetRequest, UploadRequest
 from app.services.registry import datasets, example
 
 router = new_router("Datasets", "/v1")
@@ -19,7 +19,13 @@ def download_example() -> FileResponse:
     return FileResponse(example.DATA, media_type="text/csv", filename=example.DATA.name)
 
 
-@router.post("/datasets", status_code=201, openapi_extra=file_body("CSV, TSV, xlsx, Parquet, JSON or JSON Lines."))
+@router.post(
+    "/datasets",
+    status_code=201,
+    openapi_extra=file_body(
+        "CSV, TSV, Excel, Parquet, JSON, JSON Lines, ARFF, SAS, Stata or SPSS; perhaps in gzip or zip."
+    ),
+)
 @Policy(body_limit="max_upload_bytes")
 async def upload_dataset(
     context: TheContext,
@@ -35,9 +41,19 @@ async def upload_dataset(
     return dataset
 
 
+@router.post("/datasets/{ref}/subsets", status_code=201)
+async def create_subset(
+    context: TheContext, caller: TheCaller, response: Response, ref: DatasetRef, body: SubsetRequest
+) -> Dataset:
+    """Stores the rows that meet every condition as a dataset of their own."""
+    dataset = await datasets.create_subset(context, caller, ref, body)
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
 @router.get("/datasets")
 def list_datasets(context: TheContext, paging: ThePaging) -> Page[Dataset]:
-    """Every upload, newest first."""
+    """Every dataset, newest first."""
     return datasets.list_datasets(context, paging)
 
 

@@ -14,7 +14,10 @@ from app.services.registry import example
 
 router = new_router("Evaluations", "/v1/evaluations")
 EvaluationId = Annotated[str, Path(description="The `id` of an evaluation: its job's `result.id`.")]
-TheCurve = Annotated[CurveName, Path(description="Which curve. `lift` includes gains.")]
+TheCurve = Annotated[
+    CurveName,
+    Path(description="Which curve. `lift` includes gains; `approval` sets the approval rate against the bad rate."),
+]
 ClassName = Annotated[
     str | None, Query(alias="class", description="Above two classes, the one to set against the rest.")
 ]
@@ -25,7 +28,10 @@ _EXAMPLE = {"model": example.MODEL, "method": {"type": "cross_validation", "fold
 async def evaluate_model(
     start: StartJob, body: Annotated[EvaluationRequest, Body(openapi_examples=example_of(_EXAMPLE))]
 ) -> AnyJob:
-    """Judges a model on its training rows, on another dataset, or by refitting its whole recipe on resamples."""
+    """Judges a model on its training rows, on another dataset, or by refitting its whole recipe on resamples.
+
+    `out_of_time` refits on earlier rows and judges later ones. `by` adds the figures of segments and periods.
+    """
     return await start(evaluations.start, body)
 
 
@@ -41,7 +47,7 @@ def list_evaluations(
 
 @router.get("/{evaluation_id}")
 def get_evaluation(context: TheContext, evaluation_id: EvaluationId) -> Evaluation:
-    """The confusion table, and the metrics with their intervals."""
+    """The confusion table, the metrics with their intervals, the calibration and grade tests, and the segments."""
     return evaluations.REPORTS.get(context, evaluation_id)
 
 
@@ -55,7 +61,7 @@ async def get_curve(
 
 @router.get("/{evaluation_id}/threshold")
 async def choose_threshold(context: TheContext, evaluation_id: EvaluationId, goal: Annotated[Goal, Query()]) -> Choice:
-    """The best threshold for two costs, or for a required sensitivity or specificity.
+    """The best threshold for two costs, or for a required sensitivity, specificity or approval rate.
 
     To keep it, post it to `/v1/models/{ref}/versions`.
     """

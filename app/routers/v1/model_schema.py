@@ -4,22 +4,22 @@ from typing import Any
 from urllib.parse import quote
 
 from fastapi import Request
-from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 
 from app.modelling.inputs.features import Feature
+from app.modelling.inputs.schema import InputSchema
 from app.modelling.model import Model
 from app.routers.infrastructure.common import ModelRef, TheContext
-from app.routers.infrastructure.openapi import SECURITY_SCHEMES, error_response, reference_to, schemas_of
+from app.routers.infrastructure.docs_page import swagger_page
+from app.routers.infrastructure.openapi import SECURITY_SCHEMES, error_response, reference_to, schemas_of, servers_at
 from app.routers.infrastructure.route import Policy, new_router
 from app.schemas.access import Role
 from app.schemas.predictions import PredictionReply, PredictionRequest
 from app.schemas.problems import Problem
-from app.services.registry import models
+from app.services.registry import loading
 
 router = new_router("Predictions", "/v1/models/{ref}")
 
-_ASSETS = "/static-offline-docs"  # Where fastapi-offline serves Swagger UI.
 _INTRODUCTION = "The example row is made of the training rows' medians and commonest levels."
 
 
@@ -28,7 +28,7 @@ _INTRODUCTION = "The example row is made of the training rows' medians and commo
 def get_model_schema(context: TheContext, ref: ModelRef) -> dict[str, Any]:
     """An OpenAPI document with this version's own columns, levels and classes, to generate a typed client from.
     The client calls the same `ref`: `name@3` pins it, and `name` follows promotions."""
-    served = models.resolve(context, ref)
+    served = loading.resolve(context, ref)
     example = {"rows": [{feature.name: feature.typical for feature in served.model.features}]}
     request = {"schema": reference_to(PredictionRequest), "example": example}
     reply = {"schema": reference_to(PredictionReply)}
@@ -49,22 +49,16 @@ def get_model_schema(context: TheContext, ref: ModelRef) -> dict[str, Any]:
         "info": {"title": served.name, "version": str(served.version), "description": _INTRODUCTION},
         "paths": {f"{_path(ref)}/predict": {"post": predict}},
         "components": {"schemas": _schemas(served.model), "securitySchemes": SECURITY_SCHEMES},
-    }
+    } | servers_at(context.settings.path_prefix)
 
 
 @router.get("/docs", response_class=HTMLResponse)
 @Policy(Role.PREDICT)
 def show_model_schema(context: TheContext, request: Request, ref: ModelRef) -> HTMLResponse:
     """That document as a page to try predictions on."""
-    served = models.resolve(context, ref)
-    return get_swagger_ui_html(
-        openapi_url=f"{_path(ref)}/openapi.json",
-        title=f"{served.name}@{served.version} - Oddsmith",
-        swagger_js_url=f"{_ASSETS}/swagger-ui-bundle.js",
-        swagger_css_url=f"{_ASSETS}/swagger-ui.css",
-        swagger_favicon_url=f"{_ASSETS}/favicon.png",
-        swagger_ui_parameters=request.app.swagger_ui_parameters | {"docExpansion": "full", "tryItOutEnabled": True},
-    )
+    served = loading.resolve(context, ref)
+    title = f"{served.name}@{served.version} - Oddsmith"
+    return swagger_page(request, f"{_path(ref)}/openapi.json", title, docExpansion="full", tryItOutEnabled=True)
 
 
 def _path(ref: str) -> str:
@@ -73,13 +67,17 @@ def _path(ref: str) -> str:
 
 def _schemas(model: Model) -> dict[str, Any]:
     schemas = schemas_of(PredictionRequest, PredictionReply, Problem)
-    columns = {feature.name: _column(feature, nullable=model.imputes) for feature in model.features}
+    columns = {feature.name: _column(feature, model.schema) for feature in model.features}
     schemas["Row"] = _object("Row", columns)
     schemas["Probabilities"] = _object("Probabilities", {name: {"type": "number"} for name in model.classes})
     request, prediction = schemas["PredictionRequest"]["properties"], schemas["Prediction"]["properties"]
     request["rows"]["items"] = {"$ref": "#/components/schemas/Row"}
     prediction["probabilities"] = {"$ref": "#/components/schemas/Probabilities"}
     prediction["label"]["enum"] = list(model.classes)
+    if not model.grades:
+        del prediction["grade"]
+    else:
+        prediction["grade"] = {"type": "string", "enum": [grade.name for grade in model.grades]}
     if model.positive is None:
         del request["threshold"], prediction["probability"], prediction["score"]
     else:
@@ -93,7 +91,10 @@ def _object(title: str, properties: dict[str, Any]) -> dict[str, Any]:
     return {"title": title, "type": "object", "properties": properties, "required": list(properties)}
 
 
-def _column(feature: Feature, *, nullable: bool) -> dict[str, Any]:
-    values = {"type": "string", "enum": list(feature.levels)} if feature.levels else {"type": "number"}
-    schema = {"anyOf": [values, {"type": "null"}], "description": "Null is imputed."} if nullable else values
-    return {**schema, "examples": [feature.typical]}
+def _column(feature: Feature, inputs: InputSchema) -> dict[str, Any]:
+    values: dict[str, Any] = {"type": "string" if feature.levels else "number"}
+    if feature.levels and not inputs.accepts_unseen:
+        values["enum"] = list(feature.levels)
+    if inputs.accepts_blanks:
+        values = {"anyOf": [values, {"type": "null"}], "description": "Null is imputed."}
+    return {**values, "examples": [feature.typical]}

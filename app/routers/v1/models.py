@@ -1,7 +1,6 @@
 from typing import Annotated
 
 from fastapi import Body, Path, Query, Request
-from fastapi.responses import FileResponse
 
 from app.classifiers import catalogue
 from app.classifiers.catalogue import ClassifierInfo
@@ -17,9 +16,9 @@ from app.routers.infrastructure.common import (
 from app.routers.infrastructure.route import Policy, new_router
 from app.routers.infrastructure.uploads import file_body, received_file
 from app.schemas.common import Name, Page
-from app.schemas.models import AliasRequest, ModelVersion, SupportVector, ThresholdRequest, TrainingRequest
+from app.schemas.models import AliasRequest, ModelBrief, ModelVersion, SupportVector, ThresholdRequest, TrainingRequest
 from app.services.jobs.submission import AnyJob
-from app.services.registry import example, models, support_vectors, training
+from app.services.registry import aliases, example, models, support_vectors, training, versions
 
 router = new_router("Models", "/v1")
 ModelName = Annotated[str, Path(description="The model's name.", openapi_examples=example_of(example.MODEL))]
@@ -46,6 +45,16 @@ def list_models(context: TheContext, paging: ThePaging) -> Page[ModelVersion]:
     return models.list_models(context, paging)
 
 
+@router.get("/model-briefs")
+def list_model_briefs(
+    context: TheContext,
+    paging: ThePaging,
+    name: Annotated[str | None, Query(description="Every version under this name, not the newest of each.")] = None,
+) -> Page[ModelBrief]:
+    """Versions in brief, newest first: about a kilobyte each, however wide the model."""
+    return models.list_briefs(context, paging, name)
+
+
 @router.get("/models/{ref}")
 def get_model(context: TheContext, ref: ModelRef) -> ModelVersion:
     """A version's recipe, warnings, fitted summary and training metrics."""
@@ -60,29 +69,24 @@ def list_versions(context: TheContext, ref: ModelRef, paging: ThePaging) -> Page
 
 @router.post("/models/{ref}/versions", status_code=201)
 async def keep_threshold(context: TheContext, caller: TheCaller, ref: ModelRef, body: ThresholdRequest) -> ModelVersion:
-    """Makes a new version with the same fit and another threshold."""
-    return await training.keep_threshold(context, caller, ref, body)
+    """Makes a new version with the same fit, and another threshold or other grades."""
+    return await versions.derive(context, caller, ref, body)
 
 
 @router.put("/models/{name}/aliases/{alias}")
 def set_alias(
     context: TheContext, caller: TheCaller, name: ModelName, alias: Alias, body: AliasRequest
 ) -> ModelVersion:
-    """Points an alias at a version. With `live`, which needs the admin role, this promotes or rolls back."""
-    return models.set_alias(context, caller, name, alias, body.version)
+    """Points an alias at a version. With `live`, which needs the admin role, this promotes or rolls back.
+
+    The reply warns `contract_changed` if callers would meet other classes or need other columns."""
+    return aliases.set_alias(context, caller, name, alias, body.version)
 
 
 @router.get("/models/{ref}/support-vectors")
 async def list_support_vectors(context: TheContext, ref: ModelRef, paging: ThePaging) -> Page[SupportVector]:
     """An SVM's support vectors with their alphas, in the dataset's order."""
     return await support_vectors.page(context, ref, paging)
-
-
-@router.get("/models/{ref}/export", response_class=FileResponse, responses={200: {"content": {"application/zip": {}}}})
-def export_model(context: TheContext, ref: ModelRef) -> FileResponse:
-    """The version as one file. Types marked `carries_training_rows` hold customers' rows inside it."""
-    path, filename = models.export(context, ref)
-    return FileResponse(path, media_type="application/zip", filename=filename)
 
 
 @router.post("/model-imports", status_code=201, openapi_extra=file_body("A file from a model's `export` route."))
@@ -96,13 +100,13 @@ async def import_model(
 ) -> ModelVersion:
     """Adds an exported version, which then answers as it did. The file is validated, and no code in it is run."""
     async with received_file(request) as upload:
-        return await training.import_file(context, caller, name, upload, promote=promote)
+        return await versions.import_file(context, caller, name, upload, promote=promote)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
 def delete_alias(context: TheContext, caller: TheCaller, name: ModelName, alias: Alias) -> None:
     """Removes an alias other than `live`."""
-    models.delete_alias(context, caller, name, alias)
+    aliases.delete_alias(context, caller, name, alias)
 
 
 @router.delete("/models/{ref}", status_code=204)

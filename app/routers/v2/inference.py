@@ -5,15 +5,16 @@ from typing import Annotated, Any
 
 from fastapi import Path, Request, Response
 
-from app.errors import UnreadableError, UnsupportedError, quote
+from app.errors import UnreadableError, quote
+from app.routers.infrastructure.bodies import read_body
 from app.routers.infrastructure.common import ModelRef, TheContext, example_of
 from app.routers.infrastructure.meters import count_predictions
-from app.routers.infrastructure.route import Policy, new_router, read_body
+from app.routers.infrastructure.route import Policy, new_router
 from app.schemas.access import Role
 from app.schemas.inference import InferenceReply, ModelMetadata, ModelReady, ServerLive, ServerMetadata, ServerReady
 from app.services import health
 from app.services.registry import example
-from app.services.serving import inference, prediction
+from app.services.serving import dispatch, inference
 from app.services.serving.inference import Message
 
 router = new_router("Open Inference Protocol", "/v2")
@@ -25,7 +26,6 @@ Version = Annotated[
 JSON_LENGTH = "Inference-Header-Content-Length"
 _JSON_LENGTH_KEY = JSON_LENGTH.lower().encode()
 _JSON, _BINARY = "application/json", "application/octet-stream"
-_IS_COMPRESSED = {b"identity": False, b"gzip": True, b"deflate": True}
 _LENGTH_HEADER = {"description": "The JSON's bytes, when binary tensors follow it.", "schema": {"type": "integer"}}
 _BINARY_BODY = {_BINARY: {"schema": {"type": "string", "format": "binary"}}}
 _EXAMPLE = [
@@ -48,9 +48,9 @@ _INFERS: dict[str, Any] = {
 async def infer(request: Request, ref: ModelRef) -> Response:
     """Labels and probabilities for rows sent as tensors. The body may be compressed with gzip or deflate."""
     scope = request.scope
-    served = await prediction.served_model(scope["context"], ref)
-    reply, rows = await inference.infer(scope["context"], served, await _message(request))
-    count_predictions(scope, served, rows)
+    served = await dispatch.served_model(scope["context"], ref)
+    reply = await inference.answer(scope["context"], served, await _message(request))
+    count_predictions(scope, served, reply.rows)
     if reply.json_length is None:
         return Response(reply.content, media_type=_JSON)
     return Response(reply.content, 200, {JSON_LENGTH: str(reply.json_length)}, _BINARY)
@@ -81,7 +81,7 @@ def get_version_metadata(context: TheContext, name: ModelName, version: Version)
 @Policy(Role.PREDICT)
 async def check_model_ready(context: TheContext, ref: ModelRef) -> ModelReady:
     """200 once the model is in memory. It is loaded if need be."""
-    return ModelReady(name=(await prediction.served_model(context, ref)).name, ready=True)
+    return ModelReady(name=(await dispatch.served_model(context, ref)).name, ready=True)
 
 
 @router.get("/models/{name}/versions/{version}/ready")
@@ -116,11 +116,8 @@ def check_server_ready(context: TheContext) -> ServerReady:
 async def _message(request: Request) -> Message:
     """Content-Type is not looked at, since Triton's client sends none."""
     headers: dict[bytes, bytes] = request.scope["header_values"]
-    length, encoding = headers.get(_JSON_LENGTH_KEY), headers.get(b"content-encoding", b"identity").lower()
+    length = headers.get(_JSON_LENGTH_KEY)
     if length is not None and not (length.isdigit() and len(length) < 20):
         shown = quote(length.decode("latin-1"))
         raise UnreadableError("invalid_header", f"{JSON_LENGTH} is a number of bytes; got {shown}.")
-    if encoding not in _IS_COMPRESSED:
-        shown = quote(encoding.decode("latin-1"))
-        raise UnsupportedError("unsupported_encoding", f"Content-Encoding is gzip or deflate, if any; got {shown}.")
-    return Message(await read_body(request), None if length is None else int(length), _IS_COMPRESSED[encoding])
+    return Message(await read_body(request), None if length is None else int(length))

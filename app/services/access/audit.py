@@ -1,5 +1,7 @@
 """Who did what, and when. An entry is committed with the change that it describes."""
 
+from collections.abc import Sequence
+
 from sqlalchemy.orm import Session
 
 from app.schemas.access import AuditEntry
@@ -13,8 +15,11 @@ def record(session: Session, actor: str, action: str, subject: str, **details: o
     session.add(AuditRow(created_by=actor, action=action, subject=subject, details=details))
 
 
-def list_entries(context: Context, paging: Paging, subject: str | None = None) -> Page[AuditEntry]:
+def list_entries(
+    context: Context, paging: Paging, subject: str | None = None, actions: Sequence[str] = ()
+) -> Page[AuditEntry]:
     where = [] if subject is None else [is_named(AuditRow.subject, subject)]
+    where += [AuditRow.action.in_(actions)] if actions else []
     with context.store.read() as session:
         return page_of(session, AuditRow, paging, _shape, *where)
 

@@ -70,7 +70,7 @@ def sign_in(context: Context, secret: str) -> str:
 def sign_out(context: Context, cookie: str) -> None:
     with context.store.write() as session:
         session.execute(delete(SignInRow).filter_by(digest=_digest(cookie)))
-    context.callers.forget()
+    context.callers.forget(cookie)
 
 
 def _look_up(context: Context, secret: str) -> Caller:

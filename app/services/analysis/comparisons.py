@@ -9,9 +9,9 @@ from app.evaluation.methods import OnTraining
 from app.schemas.evaluations import Comparison, ComparisonFindings, ComparisonRequest, RankedModel
 from app.services.access.callers import Caller
 from app.services.analysis import trials
-from app.services.analysis.trials import TrialOrder
+from app.services.analysis.trials import TrialPayload
 from app.services.context import Context
-from app.services.jobs import submission as jobs
+from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.reports import Reports
 
@@ -23,36 +23,37 @@ _RANKED_IN_SAMPLE = Notice(
 )
 
 
-class ComparisonOrder(TrialOrder):
+class ComparisonPayload(TrialPayload):
     metric: RankingMetric
 
 
 def start(context: Context, caller: Caller, request: ComparisonRequest) -> AnyJob:
-    order, first = trials.order(context, request.models, request.method)
+    payload, first = trials.payload(context, request.models, request.method, request.by)
     if isinstance(request.method, OnTraining):
-        order.warnings.append(_RANKED_IN_SAMPLE)
+        payload.warnings.append(_RANKED_IN_SAMPLE)
     metric = request.metric or ("auc" if len(first.classes) == 2 else "error")
-    return jobs.submit(context, caller, TASK, request, ComparisonOrder(**dict(order), metric=metric))
+    return submission.submit(context, caller, TASK, request, ComparisonPayload(**dict(payload), metric=metric))
 
 
-def _compare(work: Work, order: ComparisonOrder) -> Save:
-    entered = list(order.models.values())
+def _compare(work: Work, payload: ComparisonPayload) -> Save:
+    entered = list(payload.models.values())
     labels = [model.reference for model in entered]
-    trial, warnings = trials.set_up(work.context, order)
-    results = compare(trial, labels, order.metric, work.progress)
-    ranking = [RankedModel(**dict(standing), model=entered[entrant]) for entrant, standing, _ in results]
+    study = trials.set_up(work.context, payload, trials.subjects(work.context, payload))
+    results = compare(study.trial, labels, payload.metric, work.progress, study.segmentations)
+    ranking = [RankedModel(**dict(standing), model=entered[candidate]) for candidate, standing, _ in results]
     findings = ComparisonFindings(
-        dataset=order.dataset,
-        method=order.method,
-        metric=order.metric,
+        dataset=payload.dataset,
+        method=payload.method,
+        usage=study.usage(ranking[0].rows),
+        metric=payload.metric,
         rows=ranking[0].rows,
         positive_class=ranking[0].positive_class,
         ranking=ranking,
-        warnings=warnings,
+        warnings=study.warnings,
     )
     lines = [
-        roc_line(labels[entrant], tally, tally.positive)
-        for entrant, standing, tally in results
+        roc_line(labels[candidate], tally, tally.positive)
+        for candidate, standing, tally in results
         if tally.positive is not None and standing.metrics.auc is not None
     ]
     file = work.scratch / "roc"
@@ -60,7 +61,7 @@ def _compare(work: Work, order: ComparisonOrder) -> Save:
     return REPORTS.saver(work, findings, None, file)
 
 
-TASK = Task("comparison", ComparisonOrder, _compare)
+TASK = Task("comparison", ComparisonPayload, _compare)
 
 
 def roc_lines(context: Context, comparison_id: str) -> list[RocLine]:

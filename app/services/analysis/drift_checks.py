@@ -8,15 +8,15 @@ from app.schemas.common import DatasetId, ModelId
 from app.schemas.drift_checks import DriftCheck, DriftFindings, DriftRequest
 from app.services.access.callers import Caller
 from app.services.context import Context
-from app.services.jobs import submission as jobs
+from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
-from app.services.registry import datasets, models
+from app.services.registry import datasets, loading, models
 from app.services.reports import Reports
 
 REPORTS = Reports("drift_check", DriftCheck)
 
 
-class DriftOrder(BaseModel):
+class DriftPayload(BaseModel):
     version_id: str
     dataset: DatasetId
 
@@ -24,19 +24,19 @@ class DriftOrder(BaseModel):
 def start(context: Context, caller: Caller, request: DriftRequest) -> AnyJob:
     with context.store.read() as session:
         row = models.find(session, request.model)
-        version = models.shape(session, row)
-        dataset = datasets.shape(datasets.find(session, request.dataset))
+        version = models.as_reply(session, row)
+        dataset = datasets.as_reply(datasets.find(session, request.dataset))
     require_columns(version.features, [column.name for column in dataset.columns])
-    order = DriftOrder(version_id=row.id, dataset=datasets.identify(dataset))
-    return jobs.submit(context, caller, TASK, request, order)
+    payload = DriftPayload(version_id=row.id, dataset=datasets.identify(dataset))
+    return submission.submit(context, caller, TASK, request, payload)
 
 
-def _check(work: Work, order: DriftOrder) -> Save:
-    served = models.load(work.context, order.version_id)
+def _check(work: Work, payload: DriftPayload) -> Save:
+    served = loading.load(work.context, payload.version_id)
     names = [feature.name for feature in served.model.features]
-    found = drift(served.model, datasets.open_table(work.context, order.dataset.id, names))
+    found = drift(served.model, datasets.open_table(work.context, payload.dataset.id, names))
     model = ModelId(name=served.name, version=served.version)
-    return REPORTS.saver(work, DriftFindings(**dict(found), model=model, dataset=order.dataset), served.id)
+    return REPORTS.saver(work, DriftFindings(**dict(found), model=model, dataset=payload.dataset), served.id)
 
 
-TASK = Task(REPORTS.kind, DriftOrder, _check)
+TASK = Task(REPORTS.kind, DriftPayload, _check)

@@ -1,19 +1,26 @@
 """Evaluating a model, and reading curves and thresholds off an evaluation."""
 
+from collections.abc import Callable
+
 from app.errors import Notice
 from app.evaluation.curves import CURVES, CurveName, class_in_question
-from app.evaluation.estimates import evaluate
+from app.evaluation.estimates import evaluate, has_chosen_threshold
 from app.evaluation.methods import OnTraining
+from app.evaluation.relabelling import regraded, relabelled
 from app.evaluation.thresholds import Choice, Goal, choose_threshold
+from app.metrics import tally_file
 from app.metrics.tally import Tally
 from app.modelling.model import check_threshold_applies
+from app.parallel import Progress
+from app.schemas.common import ModelId
 from app.schemas.evaluations import Curve, Evaluation, EvaluationFindings, EvaluationRequest
 from app.services.access.callers import Caller
 from app.services.analysis import trials
-from app.services.analysis.trials import TrialOrder
+from app.services.analysis.trials import Subject, TrialPayload, TrialPlan
 from app.services.context import Context
-from app.services.jobs import submission as jobs
+from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
+from app.services.registry import loading
 from app.services.reports import Reports
 
 REPORTS = Reports("evaluation", Evaluation)
@@ -24,27 +31,44 @@ _CHOSEN_IN_SAMPLE = Notice(
 )
 
 
-class EvaluationOrder(TrialOrder):
+class EvaluationPayload(TrialPayload):
     threshold: float | None
 
 
 def start(context: Context, caller: Caller, request: EvaluationRequest) -> AnyJob:
-    order, version = trials.order(context, [request.model], request.method)
+    payload, version = trials.payload(context, [request.model], request.method, request.by)
     if request.threshold is not None:
         check_threshold_applies(len(version.classes))
-    return jobs.submit(context, caller, TASK, request, EvaluationOrder(**dict(order), threshold=request.threshold))
+    return submission.submit(
+        context, caller, TASK, request, EvaluationPayload(**dict(payload), threshold=request.threshold)
+    )
 
 
-def _evaluate(work: Work, order: EvaluationOrder) -> Save:
-    ((version_id, model),) = order.models.items()
-    trial, warnings = trials.set_up(work.context, order, order.threshold)
-    estimate, tally = evaluate(trial, warnings, work.progress)
-    findings = EvaluationFindings(**dict(estimate), model=model, dataset=order.dataset, method=order.method)
-    tally.save(file := work.scratch / "tally")
-    return REPORTS.saver(work, findings, version_id, file)
+def _evaluate(work: Work, payload: EvaluationPayload) -> Save:
+    ((version_id, model),) = payload.models.items()
+    (subject,) = trials.subjects(work.context, payload)
+    if payload.threshold is not None:
+        subject = subject._replace(model=subject.model.with_threshold(payload.threshold))
+    return judge(work, payload, subject, work.progress)(version_id, model)
 
 
-TASK = Task("evaluation", EvaluationOrder, _evaluate)
+def judge(work: Work, plan: TrialPlan, subject: Subject, progress: Progress) -> Callable[[str, ModelId], Save]:
+    """Does the slow part. Storing the evaluation takes its version's id and name, which need not exist until then."""
+    study = trials.set_up(work.context, plan, [subject])
+    estimate, tally, segment_tallies = evaluate(study.trial, study.warnings, progress, study.segmentations)
+    tally_file.save(file := work.scratch / "tally", [tally, *segment_tallies])
+    sealed, usage = work.context.store.files.seal(file), study.usage(estimate.rows)
+
+    def saver(version_id: str, model: ModelId) -> Save:
+        findings = EvaluationFindings(
+            **dict(estimate), model=model, dataset=plan.dataset, method=plan.method, usage=usage
+        )
+        return REPORTS.saver(work, findings, version_id, sealed)
+
+    return saver
+
+
+TASK = Task("evaluation", EvaluationPayload, _evaluate)
 
 
 async def curve(context: Context, evaluation_id: str, name: CurveName, class_name: str | None = None) -> Curve:
@@ -58,7 +82,22 @@ async def best_threshold(context: Context, evaluation_id: str, goal: Goal) -> Ch
 def load(context: Context, evaluation_id: str) -> tuple[Evaluation, Tally]:
     """For child processes: a tally holds every prediction judged."""
     evaluation = REPORTS.get(context, evaluation_id)
-    return evaluation, Tally.load(REPORTS.file(context, evaluation_id), evaluation.classes)
+    return evaluation, tally_file.load(REPORTS.file(context, evaluation_id), evaluation.classes)[0]
+
+
+def restated(context: Context, evaluation_id: str, reference: str) -> Evaluation:
+    """An evaluation at the threshold and grades of another version, which must give the same probabilities.
+
+    For child processes. Nothing is stored, and `model` still names the version that was judged.
+    """
+    evaluation, model = REPORTS.get(context, evaluation_id), loading.resolve(context, reference).model
+    if model.threshold is None:
+        return evaluation
+    tallies = tally_file.load(REPORTS.file(context, evaluation_id), evaluation.classes, len(evaluation.segments))
+    labelled_by_score = evaluation.threshold is None and not has_chosen_threshold(model)
+    if evaluation.threshold != model.threshold and not labelled_by_score:
+        evaluation = relabelled(evaluation, tallies, model.threshold)
+    return regraded(evaluation, tallies[0], model.grades)
 
 
 def _curve(context: Context, evaluation_id: str, name: CurveName, class_name: str | None) -> Curve:
@@ -72,4 +111,5 @@ def _best_threshold(context: Context, evaluation_id: str, goal: Goal) -> Choice:
     choice = choose_threshold(tally, goal)
     if isinstance(evaluation.method, OnTraining):
         choice.warnings.append(_CHOSEN_IN_SAMPLE)
+    choice.warnings += [it for it in evaluation.warnings if it.code in (_CHOSEN_IN_SAMPLE.code, "overlaps_training")]
     return choice

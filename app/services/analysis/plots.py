@@ -1,18 +1,24 @@
 """Drawing stored things. These functions import matplotlib, so call them through `context.helpers.run`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import TypeVar
 
 from app.errors import InvalidError, listing, quote
 from app.evaluation.curves import CurveName, class_in_question
+from app.evaluation.importance import by_importance
 from app.evaluation.methods import AnyMethod
 from app.evaluation.plots import Format
-from app.modelling.inputs.features import Feature
+from app.modelling.explain.effects import effects
+from app.modelling.model import Model
 from app.modelling.training import cases
+from app.schemas.models import ModelVersion
 from app.services.analysis import comparisons, evaluations
 from app.services.context import Context
-from app.services.registry import datasets, models
+from app.services.registry import datasets, loading, models
 
+Item = TypeVar("Item")
 _MOST_CLASSES_OVERLAID = 14
+_FOR_ONE_CLASS = (CurveName.THRESHOLDS, CurveName.APPROVAL)
 
 
 def evaluation_plot(
@@ -23,10 +29,27 @@ def evaluation_plot(
 
     evaluation, tally = evaluations.load(context, evaluation_id)
     classes = [j for j, ranking in tally.probabilities.items() if ranking.has_both]
-    if class_name is not None or name is CurveName.THRESHOLDS or not 0 < len(classes) <= _MOST_CLASSES_OVERLAID:
+    if class_name is not None or name in _FOR_ONE_CLASS or not 0 < len(classes) <= _MOST_CLASSES_OVERLAID:
         classes = [class_in_question(tally, class_name)]
     subject = f"{evaluation.model.reference}, {_in_words(evaluation.method)}"
     return draw_curve(name, tally, classes, subject, image_format)
+
+
+def segments_plot(context: Context, evaluation_id: str, image_format: Format, column: str | None = None) -> bytes:
+    """`column` is as the segments give it. By default, the first."""
+    from app.evaluation.plots.segments import draw_segments
+
+    evaluation = evaluations.REPORTS.get(context, evaluation_id)
+    columns = list(dict.fromkeys(segment.column for segment in evaluation.segments))
+    if not columns:
+        raise InvalidError("no_segments", "This evaluation has no segments. Evaluate again with columns in `by`.")
+    if column is not None and column not in columns:
+        raise InvalidError(
+            "unknown_column", f"There are no segments by {quote(column)}. Choose from {listing(columns)}."
+        )
+    segments = [segment for segment in evaluation.segments if segment.column == (column or columns[0])]
+    subject = f"{evaluation.model.reference}, {_in_words(evaluation.method)}"
+    return draw_segments(segments, evaluation.metrics.auc, subject, image_format)
 
 
 def comparison_plot(context: Context, comparison_id: str, image_format: Format) -> bytes:
@@ -50,23 +73,53 @@ def tuning_plot(context: Context, reference: str, image_format: Format) -> bytes
     return draw_tuning(version.tuning, version.reference, image_format)
 
 
+def effects_plot(context: Context, reference: str, image_format: Format, feature: str | None = None) -> bytes:
+    from app.evaluation.plots.effects import draw_effects
+
+    version = models.get(context, reference)
+    by_feature = {effect.feature: effect for effect in effects(_model(context, version))}
+    return draw_effects(_chosen(by_feature, feature), str(version.positive_class), version.reference, image_format)
+
+
+def bins_plot(context: Context, reference: str, image_format: Format, feature: str | None = None) -> bytes:
+    from app.evaluation.plots.scorecard import draw_bins
+
+    version = _scorecard(context, reference)
+    card = {each["feature"]: each for each in version.summary["characteristics"]}
+    return draw_bins(_chosen(card, feature), str(version.positive_class), version.reference, image_format)
+
+
+def points_plot(context: Context, reference: str, image_format: Format) -> bytes:
+    from app.evaluation.plots.scorecard import draw_points
+
+    version = _scorecard(context, reference)
+    model = _model(context, version)
+    if (rows := _training_cases(context, version, model)) is None:
+        raise InvalidError("no_training_rows", f"{version.reference} was imported without the rows to draw.")
+    answers = model.predict(rows.values)
+    assert answers.points is not None
+    return draw_points(rows, answers.points, answers.labels == model.positive, version.reference, image_format)
+
+
 def boundary_plot(
     context: Context, reference: str, image_format: Format, x: str | None = None, y: str | None = None
 ) -> bytes:
     from app.evaluation.plots.boundary import draw_boundary
 
     version = models.get(context, reference)
-    across, up = _axes(version.inputs, x, y)
-    model = models.resolve(context, version.reference).model
-    rows = None
-    if version.dataset:
-        rows, _ = cases.prepare(datasets.open_table(context, version.dataset.id), model.recipe, context.settings)
-    return draw_boundary(model, rows, across, up, version.reference, image_format)
+    model = _model(context, version)
+    across, up = map(version.features.index, _axes(model, x, y))
+    return draw_boundary(model, _training_cases(context, version, model), across, up, version.reference, image_format)
 
 
-def _axes(features: Sequence[Feature], x: str | None, y: str | None) -> tuple[int, int]:
-    """The positions of the features named; for one left out, the first numeric feature to spare."""
-    numeric = {feature.name: index for index, feature in enumerate(features) if feature.type == "numeric"}
+def boundary_axes(context: Context, reference: str, x: str | None = None, y: str | None = None) -> tuple[str, str]:
+    """The features that `boundary_plot` would draw."""
+    return _axes(loading.resolve(context, reference).model, x, y)
+
+
+def _axes(model: Model, x: str | None, y: str | None) -> tuple[str, str]:
+    """The features named; for one left out, the most telling numeric feature to spare."""
+    numeric = [feature.name for feature in model.features if feature.type == "numeric"]
     if len(numeric) < 2:
         raise InvalidError(
             "too_few_numeric_features", f"A boundary is drawn over two numeric features; this model has {len(numeric)}."
@@ -79,8 +132,38 @@ def _axes(features: Sequence[Feature], x: str | None, y: str | None) -> tuple[in
             )
     if x is not None and x == y:
         raise InvalidError("same_column", f"`x` and `y` are both {quote(x)}. Choose two of {listing(numeric)}.")
-    spare = (index for name, index in numeric.items() if name not in (x, y))
-    return next(spare) if x is None else numeric[x], next(spare) if y is None else numeric[y]
+    spare = (name for name in (() if x and y else by_importance(model)) if name not in (x, y))
+    return x or next(spare), y or next(spare)
+
+
+def _model(context: Context, version: ModelVersion) -> Model:
+    return loading.resolve(context, version.reference).model
+
+
+def _training_cases(context: Context, version: ModelVersion, model: Model) -> cases.Cases | None:
+    if version.dataset is None:
+        return None
+    return cases.prepare(datasets.open_table(context, version.dataset.id), model.recipe, context.settings)[0]
+
+
+def _scorecard(context: Context, reference: str) -> ModelVersion:
+    version = models.get(context, reference)
+    if (kind := version.classifier["type"]) != "scorecard":
+        raise InvalidError(
+            "not_a_scorecard", f"{version.reference} is `{kind}`. Only a `scorecard` has bins and points."
+        )
+    return version
+
+
+def _chosen(by_feature: Mapping[str, Item], feature: str | None) -> list[Item]:
+    """What there is to draw of one feature, or of all."""
+    if not by_feature:
+        raise InvalidError("no_features", "This model uses none of its features, so there is nothing to draw.")
+    if feature is not None and feature not in by_feature:
+        raise InvalidError(
+            "unknown_column", f"This model does not use {quote(feature)}. Choose from {listing(by_feature)}."
+        )
+    return list(by_feature.values()) if feature is None else [by_feature[feature]]
 
 
 def _in_words(method: AnyMethod) -> str:

@@ -1,70 +1,105 @@
 """What evaluations and comparisons share: refusing what cannot work, and fetching the models and their rows."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from app.errors import InvalidError, Notice, listing, quote
-from app.evaluation import checks
-from app.evaluation.comparison import on_common_rows
-from app.evaluation.methods import AnyMethod, CrossValidation, LeaveOneOut, OnDataset, Resampling
-from app.evaluation.refits import may_have_closed_form
-from app.evaluation.resampling import Entrant, Trial
+from app.evaluation import study
+from app.evaluation.checks import check_method
+from app.evaluation.methods import AnyMethod, OnDataset, Resampling
+from app.evaluation.overlap import find_overlap, overlap_warning
+from app.evaluation.segmentation import understand
+from app.evaluation.study import Study
 from app.limits import Limits
+from app.modelling.model import Model
 from app.modelling.recipe import Recipe
-from app.modelling.training import cases
 from app.modelling.training.checks import require_columns
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.datasets import Dataset
 from app.schemas.models import ModelVersion
 from app.services.context import Context
-from app.services.registry import datasets, models
+from app.services.registry import datasets, loading, models
 
 
-class TrialOrder(BaseModel):
-    models: dict[str, ModelId]
-    """By version id."""
+class TrialPlan(BaseModel):
+    """Which rows are judged, and how."""
+
     dataset: DatasetId
     method: AnyMethod
+    by: list[str] = []
     warnings: list[Notice]
 
 
-def order(context: Context, references: Sequence[str], method: AnyMethod) -> tuple[TrialOrder, ModelVersion]:
-    """The order, and its first model, whose target and classes all share."""
+class TrialPayload(TrialPlan):
+    models: dict[str, ModelId]
+    """By version id."""
+
+
+class Subject(NamedTuple):
+    """A model to judge, stored or not, with what to call it in a warning."""
+
+    name: str
+    model: Model
+    trained_on: DatasetId | None
+
+
+def payload(
+    context: Context, references: Sequence[str], method: AnyMethod, by: list[str]
+) -> tuple[TrialPayload, ModelVersion]:
+    """The payload, and its first model, whose target and classes all share."""
     with context.store.read() as session:
         rows = [models.find(session, reference) for reference in references]
-        versions = [models.shape(session, row) for row in rows]
+        versions = [models.as_reply(session, row) for row in rows]
         _check_comparable(versions)
         dataset = _dataset_to_judge(session, versions, method)
+    warnings = []
     for version in versions:
         _check_method(version, method, dataset, context.settings)
+        if isinstance(method, OnDataset) and version.dataset:
+            warnings += same_file_warnings(version.reference, version.dataset.sha256, dataset)
+        if version.calibration and version.calibration.dataset_sha256 == dataset.sha256:
+            message = (
+                f"{version.reference} was calibrated on this file, so it passes the calibration test by construction."
+            )
+            warnings.append(Notice(code="judged_on_calibration_rows", message=message))
+    for entry in by:
+        understand(entry, {column.name: column for column in dataset.columns})
     named = {row.id: ModelId(name=row.name, version=row.version) for row in rows}
-    warnings = _seen_in_training(versions, dataset) if isinstance(method, OnDataset) else []
-    return TrialOrder(models=named, dataset=datasets.identify(dataset), method=method, warnings=warnings), versions[0]
+    found = TrialPayload(models=named, dataset=datasets.identify(dataset), method=method, by=by, warnings=warnings)
+    return found, versions[0]
 
 
-def set_up(context: Context, order: TrialOrder, threshold: float | None = None) -> tuple[Trial, list[Notice]]:
+def subjects(context: Context, payload: TrialPayload) -> list[Subject]:
+    return [
+        Subject(named.reference, loading.load(context, version_id).model, models.get(context, named.reference).dataset)
+        for version_id, named in payload.models.items()
+    ]
+
+
+def set_up(context: Context, plan: TrialPlan, judged: Sequence[Subject]) -> Study:
     """For child processes."""
-    method, limits = order.method, context.settings
-    fitted = [models.load(context, version_id).model for version_id in order.models]
-    if threshold is not None:
-        fitted = [model.with_threshold(threshold) for model in fitted]
-    table = datasets.open_table(context, order.dataset.id)
-    entrants, warnings = [], list(order.warnings)
-    for model in fitted:
-        if isinstance(method, OnDataset):
-            rows, notices = cases.cases_to_judge(table, model)
-            warnings += notices
-        else:
-            rows, notices = cases.prepare(table, model.recipe, limits)
-            warnings += [notice for notice in notices if notice.code == "rows_dropped"]
-        entrants.append(Entrant(model, rows))
-    if len(entrants) > 1:
-        entrants, notices = on_common_rows(entrants)
-        warnings += notices
-    column = None if method.column is None else table.labels(method.column)
-    return Trial(entrants, method, limits, column), list(dict.fromkeys(warnings))
+    table = datasets.open_table(context, plan.dataset.id)
+    found = study.set_up(table, [subject.model for subject in judged], plan.method, plan.by, context.settings)
+    warnings = [*plan.warnings, *found.warnings]
+    for (name, model, trained_on), (_, cases) in zip(judged, found.trial.candidates, strict=True):
+        if isinstance(plan.method, OnDataset) and trained_on:
+            columns = {column.name: column for column in datasets.get(context, trained_on.id).columns}
+            read = partial(datasets.open_table, context, trained_on.id)
+            if overlap := find_overlap(model, cases, table, columns, read):
+                warnings.append(overlap_warning(overlap, len(cases), name))
+    return found._replace(warnings=warnings)
+
+
+def same_file_warnings(name: str, trained_on_sha256: str, test: Dataset) -> list[Notice]:
+    message = (
+        f"The test dataset is the file that {name} was trained on, which flatters it. "
+        "Use other rows, or `cross_validation`."
+    )
+    return [Notice(code="judged_on_training_rows", message=message)] if trained_on_sha256 == test.sha256 else []
 
 
 def _check_comparable(versions: Sequence[ModelVersion]) -> None:
@@ -83,7 +118,7 @@ def _check_comparable(versions: Sequence[ModelVersion]) -> None:
 
 def _dataset_to_judge(session: Session, versions: Sequence[ModelVersion], method: AnyMethod) -> Dataset:
     if isinstance(method, OnDataset):
-        return datasets.shape(datasets.find(session, method.dataset))
+        return datasets.as_reply(datasets.find(session, method.dataset))
     trained_on = {}
     for version in versions:
         if version.dataset is None:
@@ -91,7 +126,7 @@ def _dataset_to_judge(session: Session, versions: Sequence[ModelVersion], method
                 "no_training_rows",
                 f"{version.reference} was imported without its training rows. Use the `test` method, with a dataset.",
             )
-        dataset = datasets.shape(datasets.find(session, version.dataset.id))
+        dataset = datasets.as_reply(datasets.find(session, version.dataset.id))
         # Two uploads of one file, read in the same way, hold the same rows.
         trained_on[dataset.model_dump_json(include={"sha256", "reading", "columns"})] = version.reference
     if len(trained_on) > 1:
@@ -106,26 +141,6 @@ def _dataset_to_judge(session: Session, versions: Sequence[ModelVersion], method
 def _check_method(version: ModelVersion, method: AnyMethod, dataset: Dataset, limits: Limits) -> None:
     columns = {column.name: column for column in dataset.columns}
     require_columns([version.target, *version.features], columns)
-    if not isinstance(method, Resampling) or version.training is None:
-        return
-    recipe = Recipe.model_validate(version.recipe)
-    if method.column is not None:
-        checks.check_column(method.column, recipe, columns)
-    if isinstance(method, CrossValidation) and method.fold_column is not None:
-        checks.check_fold_count(columns[method.fold_column].distinct or 0, limits)
-    class_counts = {name: sum(row.values()) for name, row in version.training.confusion.items()}
-    checks.check_resampling(method, class_counts, limits)
-    if isinstance(method, LeaveOneOut) and not may_have_closed_form(recipe):
-        checks.check_leave_one_out(version.rows, limits)
-
-
-def _seen_in_training(versions: Sequence[ModelVersion], dataset: Dataset) -> list[Notice]:
-    return [
-        Notice(
-            code="judged_on_training_rows",
-            message=f"The test dataset is the file that {version.reference} was trained on, which flatters it. "
-            "Use other rows, or `cross_validation`.",
-        )
-        for version in versions
-        if version.dataset and version.dataset.sha256 == dataset.sha256
-    ]
+    if isinstance(method, Resampling) and version.training is not None:
+        class_counts = {name: sum(row.values()) for name, row in version.training.confusion.items()}
+        check_method(method, Recipe.model_validate(version.recipe), columns, class_counts, limits)

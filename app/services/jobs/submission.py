@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from app.errors import UnavailableError
 from app.jobs import ledger
 from app.jobs.ledger import UNFINISHED, Status
+from app.jobs.pool import while_caller_waits
 from app.parallel import Progress
 from app.schemas.common import Page, Paging
 from app.schemas.jobs import Job
@@ -21,10 +22,10 @@ from app.schemas.problems import Problem
 from app.services.access import audit
 from app.services.access.callers import Caller
 from app.services.context import Context
-from app.services.records import find_by_id, made_before, make_once, page_of, resource_fields
+from app.services.records import as_fingerprinted, find_by_id, made_before, make_once, page_of, resource_fields
 from app.storage.tables import JobRow
 
-Order = TypeVar("Order", bound=BaseModel)
+Payload = TypeVar("Payload", bound=BaseModel)
 Save = Callable[[Session], BaseModel]
 AnyJob = Job[dict[str, Any]]
 
@@ -42,19 +43,19 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Task(Generic[Order]):
+class Task(Generic[Payload]):
     """A kind of job.
 
-    An order names datasets and versions by id, so it means the same whenever it is run. `run` does the slow part,
+    A payload names datasets and versions by id, so it means the same whenever it is run. `run` does the slow part,
     in a child process. The function that it returns stores the result, in the transaction that ends the job.
     """
 
     kind: str
-    order_type: type[Order]
-    run: Callable[[Work, Order], Save]
+    payload_type: type[Payload]
+    run: Callable[[Work, Payload], Save]
 
 
-def submit(context: Context, caller: Caller, task: Task[Order], request: BaseModel, order: Order) -> AnyJob:
+def submit(context: Context, caller: Caller, task: Task[Payload], request: BaseModel, payload: Payload) -> AnyJob:
     def make() -> JobRow:
         waiting = session.scalar(select(func.count()).where(JobRow.status == Status.QUEUED)) or 0
         if waiting >= context.settings.max_queued_jobs:
@@ -62,7 +63,8 @@ def submit(context: Context, caller: Caller, task: Task[Order], request: BaseMod
                 "queue_full", f"{waiting} jobs are already waiting, which is the limit. Try again when some have run."
             )
         due_at = ledger.after(context.settings.lease_seconds)
-        job = JobRow(kind=task.kind, payload=order.model_dump(mode="json"), created_by=caller.name, due_at=due_at)
+        job = JobRow(kind=task.kind, payload=payload.model_dump(mode="json"), created_by=caller.name, due_at=due_at)
+        job.models = _models_named(request)
         session.add(job)
         session.flush()
         return job
@@ -90,7 +92,8 @@ async def wait_for(context: Context, job: AnyJob, seconds: float) -> AnyJob:
     started = time.monotonic()
     while job.status in UNFINISHED and (waited := time.monotonic() - started) < seconds and not context.stopping:
         shortest, longest = _POLL_SECONDS
-        await anyio.sleep(min(max(shortest, waited / 20), longest, seconds - waited))
+        with while_caller_waits():
+            await anyio.sleep(min(max(shortest, waited / 20), longest, seconds - waited))
         job = await anyio.to_thread.run_sync(get, context, job.id)
     return job
 
@@ -110,20 +113,33 @@ def cancel(context: Context, caller: Caller, job_id: str) -> AnyJob:
     return _shape(job)
 
 
+def payload_of(context: Context, task: Task[Payload], job_id: str) -> Payload:
+    with context.store.read() as session:
+        job = find_by_id(session, JobRow, f"{task.kind} job", job_id, JobRow.kind == task.kind)
+    return task.payload_type.model_validate(job.payload)
+
+
 def unfinished_needing(session: Session, record_id: str) -> str | None:
-    """The id of a queued or running job whose order names this record."""
+    """The id of a queued or running job whose payload names this record."""
     unfinished = session.execute(select(JobRow.id, JobRow.payload).where(JobRow.status.in_(UNFINISHED)))
-    return next((job_id for job_id, order in unfinished if record_id in str(order)), None)
+    return next((job_id for job_id, payload in unfinished if record_id in str(payload)), None)
+
+
+def _models_named(request: BaseModel) -> list[str]:
+    """A request says `models` or `model` for those that it uses, and otherwise `name` for the one that it trains."""
+    fields = dict(request)
+    return [name for name in fields.get("models") or [fields.get("model") or fields.get("name")] if name]
 
 
 def _asked(request: BaseModel) -> object:
-    return [type(request).__name__, request.model_dump(mode="json")]
+    return [type(request).__name__, as_fingerprinted(request)]
 
 
 def _report(context: Context, job: JobRow) -> AnyJob:
     if job.status == Status.SUCCEEDED:
         # The job may have moved `live` or `latest`, and whoever learns that it is done expects to see that.
-        context.version_ids.forget()
+        for reference in job.models:
+            context.version_ids.forget(reference.partition("@")[0])
     return _shape(job)
 
 
@@ -131,6 +147,7 @@ def _shape(job: JobRow) -> AnyJob:
     return AnyJob(
         **resource_fields(job),
         kind=job.kind,
+        models=job.models,
         status=Status(job.status),
         progress=job.progress,
         started_at=job.started_at,

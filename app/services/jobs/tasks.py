@@ -10,30 +10,25 @@ from app.jobs.ledger import Claim
 from app.parallel import Progress
 from app.services.analysis import comparisons, drift_checks, evaluations
 from app.services.context import Context
+from app.services.decisions import monitoring, retention, snapshots
 from app.services.jobs.submission import Task, Work
-from app.services.registry import training
+from app.services.registry import calibrations, training
 from app.services.serving import scorings
 from app.settings import Settings
 from app.storage.failures import DATABASE_TROUBLE
 
-TASKS: list[Task[Any]] = [training.TASK, evaluations.TASK, comparisons.TASK, scorings.TASK, drift_checks.TASK]
-# What the children of a worker, and those of an API process, find already imported.
-JOB_MODULES = [
-    "app.services.jobs.tasks",
-    "app.tabular.table",
-    "sqlalchemy.dialects.sqlite",
-    "app.modelling.batch",
-    "sklearn.mixture",
-    "sklearn.svm",
+TASKS: list[Task[Any]] = [
+    training.TASK,
+    calibrations.TASK,
+    evaluations.TASK,
+    comparisons.TASK,
+    scorings.TASK,
+    drift_checks.TASK,
+    snapshots.TASK,
+    monitoring.TASK,
 ]
-HELPER_MODULES = [
-    "app.services.jobs.tasks",
-    "app.services.serving.prediction",
-    "app.tabular.ingest",
-    "app.tabular.readers.bodies",
-    "app.evaluation.plots.canvas",
-    "sqlalchemy.dialects.sqlite",
-]
+# What every worker does between jobs.
+CHORES = [retention.expire]
 _PROGRESS_SECONDS = 0.25
 
 
@@ -48,7 +43,7 @@ def perform(settings: Settings, claim: Claim) -> None:
     (task,) = (task for task in TASKS if task.kind == job.kind)
     with context.store.files.scratch() as scratch:
         work = Work(context, job.created_by, scratch, _progress_reporter(context, claim))
-        save = task.run(work, task.order_type.model_validate(job.payload))
+        save = task.run(work, task.payload_type.model_validate(job.payload))
         with context.store.write() as session:
             if job := claim.job(session):
                 ledger.succeed(job, save(session).model_dump(mode="json"))

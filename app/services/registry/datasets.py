@@ -10,21 +10,24 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError, quote
-from app.limits import Limits
+from app.jobs.memory import growth_limited_to
+from app.limits import MIB
 from app.schemas.common import DatasetId, Page, Paging
-from app.schemas.datasets import Dataset
+from app.schemas.datasets import Dataset, SubsetRequest
 from app.services.access import audit
 from app.services.access.callers import Caller
 from app.services.context import Context
-from app.services.jobs import submission as jobs
-from app.services.records import is_named, make_once, page_of, resource_fields, slice_of
-from app.storage.files import Sealed, seal
+from app.services.jobs import submission
+from app.services.records import as_fingerprinted, is_named, made_before, make_once, page_of, resource_fields, slice_of
+from app.storage.files import Sealed
 from app.storage.tables import DatasetRow, VersionRow
 from app.tabular.options import ReadOptions
 from app.tabular.profile import Profile
 
 if TYPE_CHECKING:
     from app.tabular.table import Table
+
+_BASE_MEMORY = 2048 * MIB
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,12 @@ class Upload:
 
     path: Path
     sha256: str
+
+
+@dataclass(frozen=True)
+class WrittenTable:
+    profile: Profile
+    file: Sealed
 
 
 async def create(context: Context, caller: Caller, name: str, upload: Upload, options: ReadOptions) -> Dataset:
@@ -46,12 +55,61 @@ async def create(context: Context, caller: Caller, name: str, upload: Upload, op
             return row
 
         with context.store.write() as session:
-            request = [name, upload.sha256, options.model_dump(mode="json")]
-            return shape(make_once(session, caller, DatasetRow, request, make))
+            request = [name, upload.sha256, as_fingerprinted(options)]
+            return as_reply(make_once(session, caller, DatasetRow, request, make))
 
     with context.store.files.scratch() as scratch:
-        profile, parquet = await context.helpers.run(_ingest, upload.path, scratch / "table", options, context.settings)
+        profile, parquet = await context.helpers.for_size(upload.path.stat().st_size).run(
+            _ingest, context, upload.path, scratch / "table", options
+        )
         return await anyio.to_thread.run_sync(save)
+
+
+async def create_subset(context: Context, caller: Caller, reference: str, request: SubsetRequest) -> Dataset:
+    asked = [reference, request.model_dump(mode="json")]
+
+    def look_up() -> tuple[Dataset, bool]:
+        with context.store.read() as session:
+            made = made_before(session, caller, DatasetRow, asked)
+            return as_reply(made or find(session, reference)), made is not None
+
+    def save() -> Dataset:
+        def make() -> DatasetRow:
+            row = add(context, session, request.name, caller.name, written, "dataset.subset_created", parent=found.id)
+            row.profile = row.profile | {
+                "parent": identify(found).model_dump(),
+                **request.model_dump(include={"where"}),
+            }
+            return row
+
+        with context.store.write() as session:
+            return as_reply(make_once(session, caller, DatasetRow, asked, make))
+
+    found, is_repeat = await anyio.to_thread.run_sync(look_up)
+    if is_repeat:
+        return found
+    with context.store.files.scratch() as scratch:
+        helpers = context.helpers.for_size(8 * found.rows * len(found.columns))
+        written = await helpers.run(_write_subset, context, found, request, scratch / "table")
+        return await anyio.to_thread.run_sync(save)
+
+
+def write_table(context: Context, table: "Table", profile: Profile, path: Path) -> WrittenTable:
+    """The slow half of storing a table that the service made, done before the transaction. `path` is in scratch."""
+    table.write(path)
+    return WrittenTable(profile, context.store.files.seal(path))
+
+
+def add(
+    context: Context, session: Session, name: str, created_by: str, written: WrittenTable, action: str, **details: str
+) -> DatasetRow:
+    """Records a table that the service made as a dataset, in the caller's transaction, and audits the `action`."""
+    row = DatasetRow(
+        name=name, sha256=written.file.checksum, profile=written.profile.model_dump(mode="json"), created_by=created_by
+    )
+    context.store.files.add(session, row, written.file)
+    audit.record(session, created_by, action, name, id=row.id, sha256=row.sha256, **details)
+    return row
 
 
 def find(session: Session, reference: str) -> DatasetRow:
@@ -59,19 +117,17 @@ def find(session: Session, reference: str) -> DatasetRow:
         newest = select(DatasetRow).where(is_named(column, reference)).order_by(DatasetRow.position.desc()).limit(1)
         if row := session.scalar(newest):
             return row
-    raise NotFoundError(
-        "not_found", f"There is no dataset with the id or name {quote(reference)}. GET /v1/datasets lists them."
-    )
+    raise NotFoundError("not_found", f"There is no dataset with the id or name {quote(reference)}.", topic="dataset")
 
 
 def get(context: Context, reference: str) -> Dataset:
     with context.store.read() as session:
-        return shape(find(session, reference))
+        return as_reply(find(session, reference))
 
 
 def list_datasets(context: Context, paging: Paging) -> Page[Dataset]:
     with context.store.read() as session:
-        return page_of(session, DatasetRow, paging, shape)
+        return page_of(session, DatasetRow, paging, as_reply)
 
 
 def open_table(
@@ -82,7 +138,10 @@ def open_table(
 
     with context.store.read() as session:
         row = find(session, reference)
-    return Table.open(context.store.files.path(row), shape(row).columns, names, offset, rows)
+    dataset = as_reply(row)
+    return Table.open(
+        context.store.files.path(row), dataset.columns, names, offset, rows, dataset.reading.missing_values
+    )
 
 
 async def read_rows(context: Context, reference: str, paging: Paging) -> Page[dict[str, Any]]:
@@ -100,14 +159,14 @@ def delete(context: Context, caller: Caller, reference: str) -> None:
                 f"The model {version.name}@{version.version} was trained on this dataset and needs it to be "
                 "evaluated. Delete the model first.",
             )
-        if job_id := jobs.unfinished_needing(session, row.id):
+        if job_id := submission.unfinished_needing(session, row.id):
             raise ConflictError("in_use", f"The job {job_id} needs this dataset. Wait for it to end, or cancel it.")
         session.delete(row)
         audit.record(session, caller.name, "dataset.deleted", row.name, id=row.id)
     context.store.sweep()
 
 
-def shape(row: DatasetRow) -> Dataset:
+def as_reply(row: DatasetRow) -> Dataset:
     return Dataset(**row.profile, **resource_fields(row), name=row.name, sha256=row.sha256)
 
 
@@ -115,10 +174,19 @@ def identify(dataset: Dataset) -> DatasetId:
     return DatasetId(id=dataset.id, name=dataset.name, sha256=dataset.sha256)
 
 
-def _ingest(source: Path, destination: Path, options: ReadOptions, limits: Limits) -> tuple[Profile, Sealed]:
+def _ingest(context: Context, source: Path, destination: Path, options: ReadOptions) -> tuple[Profile, Sealed]:
     from app.tabular.ingest import ingest
 
-    return ingest(source, destination, options, limits), seal(destination)
+    # A library may unpack a whole batch of a small file before its size can be checked.
+    with growth_limited_to(_BASE_MEMORY + 12 * context.settings.max_upload_bytes):
+        profile = ingest(source, destination, options, context.settings)
+    return profile, context.store.files.seal(destination)
+
+
+def _write_subset(context: Context, parent: Dataset, request: SubsetRequest, path: Path) -> WrittenTable:
+    from app.tabular.subsets import subset
+
+    return write_table(context, *subset(open_table(context, parent.id), parent, request.where), path)
 
 
 def _cells(context: Context, dataset_id: str, positions: slice) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from app.errors import NotFoundError, UnavailableError
 from app.schemas.models import TrainingRequest
 from app.services.access.callers import OPERATOR
 from app.services.context import Context
-from app.services.jobs import submission as jobs
+from app.services.jobs import submission
 from app.services.registry import datasets, models, training
 from app.storage.files import checksum_of
 from app.tabular.options import ReadOptions
@@ -33,7 +33,7 @@ async def ensure(context: Context) -> None:
             context, OPERATOR, DATASET, datasets.Upload(DATA, checksum_of(DATA)), ReadOptions()
         )
         job = training.start(context, OPERATOR, TrainingRequest.model_validate(TRAINING | {"dataset": dataset.id}))
-        job = await jobs.wait_for(context, job, _PATIENCE_SECONDS)
+        job = await submission.wait_for(context, job, _PATIENCE_SECONDS)
         if job.result is None:
             cause = job.error.detail if job.error else "No worker took its job."
             raise UnavailableError("example_failed", f"The example model could not be trained. {cause}") from None

@@ -1,23 +1,24 @@
-"""The registry: versions, aliases, and the models held in memory."""
+"""The registry's versions: finding, showing, listing and deleting them."""
 
 import re
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, select
 from sqlalchemy.orm import Session, aliased, defer
 
-from app.errors import ConflictError, InvalidError, NotFoundError, quote
-from app.modelling.inputs.reading import Binder
-from app.modelling.persistence import archive
-from app.schemas.access import Role
+from app.errors import ConflictError, NotFoundError, Notice, quote
+from app.modelling.inputs.reading import ModelReading
 from app.schemas.common import Page, Paging
-from app.schemas.models import ModelDescription, ModelVersion
+from app.schemas.models import ModelBrief, ModelVersion
 from app.services.access import audit
 from app.services.access.callers import Caller
-from app.services.context import Context, ServedModel
+from app.services.context import Context
 from app.services.records import is_named, page_of
-from app.storage.files import Sealed
-from app.storage.tables import AliasRow, ModelRow, VersionRow
+from app.services.registry import datasets
+from app.storage import decisions
+from app.storage.tables import AliasRow, VersionRow
 
 LIVE = "live"
 LATEST = "latest"
@@ -37,11 +38,9 @@ def find(session: Session, reference: str) -> VersionRow:
         wanted = versions.where(VersionRow.version == pointed_at.scalar_subquery())
     if row := session.scalar(wanted):
         return row
-    if not _exists(session, name):
-        raise NotFoundError("not_found", f"There is no model named {quote(name)}. GET /v1/models lists them.")
-    raise NotFoundError(
-        "not_found", f"{name} has no version or alias {quote(label)}. GET /v1/models/{name}/versions lists them."
-    )
+    if not has_versions(session, name):
+        raise NotFoundError("not_found", f"There is no model named {quote(name)}.", topic="model")
+    raise NotFoundError("not_found", f"{name} has no version or alias {quote(label)}.", topic="version")
 
 
 def find_by_version_id(session: Session, version_id: str) -> VersionRow:
@@ -50,113 +49,28 @@ def find_by_version_id(session: Session, version_id: str) -> VersionRow:
     raise NotFoundError("not_found", "The model version has been deleted since this was asked for.")
 
 
-def load(context: Context, version_id: str) -> ServedModel:
-    if served := context.models.get(version_id):
-        return served
-    with context.store.read() as session:
-        row = find_by_version_id(session, version_id)
-    model = archive.load(context.store.files.path(row).read_bytes())
-    served = ServedModel(row.id, row.name, row.version, model, Binder(model))
-    context.models.put(version_id, served, context.store.files.place(row).stat().st_size)
-    return served
-
-
-def resolve(context: Context, reference: str) -> ServedModel:
-    def look_up() -> str:
-        with context.store.read() as session:
-            return find(session, reference).id
-
-    return load(context, context.version_ids.refresh(reference, look_up))
-
-
 def get(context: Context, reference: str) -> ModelVersion:
     with context.store.read() as session:
-        return shape(session, find(session, reference))
-
-
-def export(context: Context, reference: str) -> tuple[Path, str]:
-    """The version's file, and a name to save it under."""
-    with context.store.read() as session:
-        row = find(session, reference)
-    return context.store.files.path(row), f"{row.name}-{row.version}.oddsmith"
+        return as_reply(session, find(session, reference))
 
 
 def list_models(context: Context, paging: Paging) -> Page[ModelVersion]:
     """The newest version under each name."""
-    other = aliased(VersionRow)
-    is_newest = ~exists().where(other.name == VersionRow.name, other.version > VersionRow.version)
     with context.store.read() as session:
-        return page_of(session, VersionRow, paging, lambda row: shape(session, row), is_newest)
+        return page_of(session, VersionRow, paging, partial(as_reply, session), _is_newest())
+
+
+def list_briefs(context: Context, paging: Paging, name: str | None = None) -> Page[ModelBrief]:
+    """The versions of one name, or else the newest version under each."""
+    with context.store.read() as session:
+        where = _is_newest() if name is None else VersionRow.name == find(session, name).name
+        return page_of(session, VersionRow, paging, partial(_brief, session), where)
 
 
 def list_versions(context: Context, name: str, paging: Paging) -> Page[ModelVersion]:
     with context.store.read() as session:
         same_name = VersionRow.name == find(session, name).name
-        return page_of(session, VersionRow, paging, lambda row: shape(session, row), same_name)
-
-
-def may_promote(session: Session, caller: Caller, name: str, *, asked: bool) -> bool:
-    """Whether a new version may take `live` over. A name's first version needs no leave."""
-    if asked and _exists(session, name):
-        caller.require(Role.ADMIN, "Moving `live`")
-    return asked and caller.has(Role.ADMIN)
-
-
-def add_version(
-    context: Context,
-    session: Session,
-    name: str,
-    description: ModelDescription,
-    file: Sealed,
-    *,
-    actor: str,
-    action: str,
-    promote: bool,
-) -> VersionRow:
-    is_first = not _exists(session, name)
-    counter = session.get(ModelRow, name) or ModelRow(name=name, last_version=0)
-    counter.last_version += 1
-    session.add(counter)
-    session.flush()
-    row = VersionRow(
-        name=name,
-        version=counter.last_version,
-        dataset_id=description.dataset.id if description.dataset else None,
-        document=description.model_dump(mode="json"),
-        created_by=actor,
-    )
-    context.store.files.add(session, row, file)
-    audit.record(session, actor, action, name, version=row.version, dataset=row.dataset_id)
-    if is_first or promote:
-        _point(session, actor, LIVE, row)
-    return row
-
-
-def set_alias(context: Context, caller: Caller, name: str, alias: str, version: int) -> ModelVersion:
-    if alias == LATEST or alias.isdecimal():
-        raise InvalidError(
-            "invalid_alias", f"{quote(alias)} already has a meaning after '@'. Choose a word, such as 'staging'."
-        )
-    if alias == LIVE:
-        caller.require(Role.ADMIN, "Moving `live`")
-    with context.store.write() as session:
-        row = find(session, f"{name}@{version}")
-        _point(session, caller.name, alias, row)
-        promoted = shape(session, row)
-    context.version_ids.forget()
-    return promoted
-
-
-def delete_alias(context: Context, caller: Caller, name: str, alias: str) -> None:
-    with context.store.write() as session:
-        row = session.scalar(select(AliasRow).where(is_named(AliasRow.name, name), is_named(AliasRow.alias, alias)))
-        if row is None:
-            raise NotFoundError("not_found", f"There is no alias {quote(alias)} of a model named {quote(name)}.")
-        if alias == LIVE:
-            raise ConflictError("in_use", "`live` cannot be removed. Point it at another version, or delete the model.")
-        session.delete(row)
-        audit.record(session, caller.name, "alias.deleted", name, alias=alias, version=row.version)
-    context.version_ids.forget()
+        return page_of(session, VersionRow, paging, lambda row: as_reply(session, row), same_name)
 
 
 def delete_model(context: Context, caller: Caller, reference: str) -> None:
@@ -166,7 +80,7 @@ def delete_model(context: Context, caller: Caller, reference: str) -> None:
         versions = list(session.scalars(select(VersionRow.version).filter_by(name=named.name)))
         if "@" in reference and len(versions) > 1:
             versions = [named.version]
-            if aliases := shape(session, named).aliases:
+            if aliases := as_reply(session, named).aliases:
                 raise ConflictError(
                     "in_use",
                     f"Version {named.version} of {named.name} is in use as {', '.join(aliases)}. "
@@ -174,30 +88,56 @@ def delete_model(context: Context, caller: Caller, reference: str) -> None:
                 )
         for table in (AliasRow, VersionRow):
             session.execute(delete(table).where(table.name == named.name, table.version.in_(versions)))
-        audit.record(session, caller.name, "model.deleted", named.name, versions=sorted(versions))
-    context.version_ids.forget()
+        # Customers' data does not outlive its model.
+        erased = 0 if has_versions(session, named.name) else decisions.drop(session, named.name)
+        details = {"decisions": erased} if erased else {}
+        audit.record(session, caller.name, "model.deleted", named.name, versions=sorted(versions), **details)
+    context.version_ids.forget(named.name)
+    context.id_columns.forget(named.name)
     context.store.sweep()
 
 
-def shape(session: Session, row: VersionRow) -> ModelVersion:
+def as_reply(session: Session, row: VersionRow, more_warnings: Sequence[Notice] = ()) -> ModelVersion:
+    version = ModelVersion(**document_of(session, row), **_registration(session, row))
+    version.warnings += more_warnings
+    return version
+
+
+def _brief(session: Session, row: VersionRow) -> ModelBrief:
+    training = row.document["training"]
+    figures = {"training_metrics": training and training["metrics"], "warning_count": len(row.document["warnings"])}
+    return ModelBrief(**row.document, **figures, **_registration(session, row))
+
+
+def _registration(session: Session, row: VersionRow) -> dict[str, Any]:
     pointers = {alias.alias: alias.version for alias in session.scalars(select(AliasRow).filter_by(name=row.name))}
-    return ModelVersion(
-        **row.document,
-        name=row.name,
-        version=row.version,
-        aliases=sorted(alias for alias, version in pointers.items() if version == row.version),
-        live_version=pointers[LIVE],
-        created_at=row.created_at,
-        created_by=row.created_by,
-    )
+    return {
+        "name": row.name,
+        "version": row.version,
+        "aliases": sorted(alias for alias, version in pointers.items() if version == row.version),
+        "live_version": pointers[LIVE],
+        "created_at": row.created_at,
+        "created_by": row.created_by,
+    }
 
 
-def _exists(session: Session, name: str) -> bool:
+def document_of(session: Session, row: VersionRow) -> dict[str, Any]:
+    """A version stored in format 1 did not remember how its cells were read, but its dataset does."""
+    document = row.document
+    if "reading" in document:
+        return document
+    reading = ModelReading()
+    if row.dataset_id:
+        dataset = datasets.as_reply(datasets.find(session, row.dataset_id))
+        used = [document["target"], *document["features"]]
+        reading = ModelReading.of(dataset.columns, dataset.reading.missing_values, used)
+    return document | {"reading": reading.model_dump(mode="json")}
+
+
+def _is_newest() -> ColumnElement[bool]:
+    other = aliased(VersionRow)
+    return ~exists().where(other.name == VersionRow.name, other.version > VersionRow.version)
+
+
+def has_versions(session: Session, name: str) -> bool:
     return bool(session.scalar(select(exists(VersionRow.id).where(is_named(VersionRow.name, name)))))
-
-
-def _point(session: Session, actor: str, alias: str, row: VersionRow) -> None:
-    before = session.get(AliasRow, (row.name, alias))
-    previous = before.version if before else None
-    session.merge(AliasRow(name=row.name, alias=alias, version=row.version))
-    audit.record(session, actor, "model.promoted", row.name, alias=alias, version=row.version, previous=previous)

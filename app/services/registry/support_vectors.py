@@ -7,7 +7,7 @@ from app.schemas.common import Page, Paging
 from app.schemas.models import ModelVersion, SupportVector
 from app.services.context import Context
 from app.services.records import slice_of
-from app.services.registry import datasets, models
+from app.services.registry import datasets, loading, models
 
 
 async def page(context: Context, reference: str, paging: Paging) -> Page[SupportVector]:
@@ -16,7 +16,7 @@ async def page(context: Context, reference: str, paging: Paging) -> Page[Support
 
 
 def _page(context: Context, version: ModelVersion, paging: Paging) -> Page[SupportVector]:
-    model = models.resolve(context, version.reference).model
+    model = loading.resolve(context, version.reference).model
     support = model.fitted.support_vectors()
     if support is None or model.support_rows is None:
         raise InvalidError(

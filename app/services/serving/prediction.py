@@ -1,126 +1,90 @@
-"""Answering for rows. Little work is done on the spot; the rest goes to a child process, so that nobody waits on it."""
+"""Answering rows sent as JSON."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
-import anyio
 import orjson
 from pydantic import ValidationError
 
-from app.errors import TooLargeError
 from app.limits import Limits
-from app.metrics.predictions import Predictions
-from app.modelling.explain import attribution as explain
-from app.modelling.model import Model
+from app.modelling.answers import answer_records
+from app.modelling.explain import attribution
 from app.schemas.predictions import PredictionRequest
 from app.schemas.problems import invalid_fields
-from app.services.context import Context, ServedModel
-from app.services.registry import models
-from app.tabular.readers.json_text import load_json
+from app.services.context import Context
+from app.services.decisions import recording
+from app.services.registry.served import ServedModel
+from app.services.serving.dispatch import QUICK_BYTES, in_child, is_quick
+from app.services.serving.replies import Reply, for_the_log
+from app.tabular.options import ReadOptions
+from app.tabular.readers.json_text import count_containers, load_json
 
-Result = TypeVar("Result")
-
-# Each is a few milliseconds of the event loop's time.
-QUICK_BYTES = 256 * 1024
-_QUICK_MULTIPLY_ADDS = 3_000_000
-
-
-class Answer(NamedTuple):
-    content: bytes
-    rows: int
+_DEPTH_OF_ROWS = 3
 
 
-async def served_model(context: Context, reference: str) -> ServedModel:
-    version_id = context.version_ids.get(reference)
-    if version_id and (served := context.models.get(version_id)):
-        return served
-    return await anyio.to_thread.run_sync(models.resolve, context, reference)
-
-
-def is_quick(model: Model, rows: int) -> bool:
-    return rows * model.cost_per_row <= _QUICK_MULTIPLY_ADDS
-
-
-async def in_child(context: Context, served: ServedModel, function: Callable[..., Result], *args: object) -> Result:
-    """`function(served, limits, *args)`, in a process that holds its own copy of the model."""
-    return await context.scorers.run(_with_model, context, served.id, function, args)
-
-
-def check_row_count(rows: int, limits: Limits) -> None:
-    if rows > limits.max_prediction_rows:
-        raise TooLargeError(
-            "too_many_rows",
-            f"{rows:,} rows are over the limit of {limits.max_prediction_rows:,} for one request. "
-            "Split them, or upload them as a dataset and use POST /v1/scorings.",
-        )
-
-
-async def answer_json(context: Context, served: ServedModel, body: bytes) -> Answer:
-    if len(body) <= QUICK_BYTES:
-        request = _parse(body, context.settings)
-        if not request.get("explain") and is_quick(served.model, len(request["rows"])):
-            return _answer(served, context.settings, request)
-    return await in_child(context, served, _parse_and_answer, body)
+async def answer_json(context: Context, served: ServedModel, body: bytes, options: ReadOptions | None = None) -> Reply:
+    """`options` are the query's, which may give the rows' decimal mark and missing words."""
+    id_column = await recording.id_column(context, served.name)
+    request = _parse(body, context.settings) if len(body) <= QUICK_BYTES else None
+    if request and not request.get("explain") and is_quick(served.model, len(request["rows"])):
+        reply = _answer(served, context.settings, request, options, id_column)
+    else:
+        reply = await in_child(context, served, _parse_and_answer, body, options, id_column, size=len(body))
+    if reply.decisions:
+        await context.recorder.record(reply.decisions)
+    return reply
 
 
 def predict_rows(served: ServedModel, limits: Limits, request: dict[str, Any]) -> dict[str, Any]:
-    """A valid `PredictionRequest` to a `PredictionReply`, both as plain data."""
-    model, threshold = served.model, request.get("threshold")
-    values = served.binder.rows(request["rows"])
-    predictions = _as_objects(model, model.predict(values, threshold))
-    for row, columns in model.columns_outside_range(values).items():
-        predictions[row]["outside_range"] = columns
-    if request.get("explain"):
-        explain.check_row_limit(model, len(values), limits)
-        for prediction, explanation in zip(predictions, explain.explain(model, values), strict=True):
-            prediction["explanation"] = explanation.model_dump(mode="json")
-    return {
-        "model": {"name": served.name, "version": served.version},
-        "threshold": model.threshold if threshold is None else threshold,
-        "predictions": predictions,
-    }
+    """A valid `PredictionRequest` to a `PredictionReply`, both as plain data. It is a trial, so nothing is logged."""
+    reply: dict[str, Any] = orjson.loads(_answer(served, limits, request, None, None).content)
+    return reply
 
 
 def _parse(body: bytes, limits: Limits) -> dict[str, Any]:
+    if len(body) > QUICK_BYTES and body.count(b"{") + body.count(b"[") > limits.max_prediction_rows:
+        # Parsed, millions of empty rows would take many times the body's size.
+        limits.check_prediction_rows(count_containers(body, _DEPTH_OF_ROWS, limits.max_prediction_rows))
     request = load_json(body, limits)
     has_rows = type(request) is dict and type(request.get("rows")) is list
     if not has_rows or len(request) > 1:
         try:
-            # The rows are left to the binder, which knows the model and is many times faster.
+            # The rows are left to the model's schema, which is many times faster.
             PredictionRequest.model_validate(request | {"rows": []} if has_rows else request)
         except ValidationError as error:
             raise invalid_fields(error.errors()) from None
-    check_row_count(len(request["rows"]), limits)
+    limits.check_prediction_rows(len(request["rows"]))
     checked: dict[str, Any] = request
     return checked
 
 
-def _answer(served: ServedModel, limits: Limits, request: dict[str, Any]) -> Answer:
-    return Answer(orjson.dumps(predict_rows(served, limits, request)), len(request["rows"]))
+def _answer(
+    served: ServedModel, limits: Limits, request: dict[str, Any], options: ReadOptions | None, id_column: str | None
+) -> Reply:
+    model, rows = served.model, request["rows"]
+    schema = model.schema.described_by(options.missing_words, options.decimal) if options else model.schema
+    answers = answer_records(model, schema, rows, request.get("threshold"))
+    more: dict[str, Sequence[object]] = {}
+    decisions = None
+    if request.get("explain"):
+        attribution.check_row_limit(model, len(rows), limits)
+        more["explanation"] = [each.model_dump(mode="json") for each in attribution.explain(model, answers.values)]
+    if id_column:
+        more["id"], decisions = for_the_log(served, answers, id_column, lambda name: [row.get(name) for row in rows])
+    opening = _opening(served.name, served.version, answers.threshold, model.positive_class)
+    return Reply(b"%b%b}" % (opening, answers.as_json(more)), len(rows), decisions)
 
 
-def _parse_and_answer(served: ServedModel, limits: Limits, body: bytes) -> Answer:
-    return _answer(served, limits, _parse(body, limits))
+@lru_cache(maxsize=1024)
+def _opening(name: str, version: int, threshold: float | None, positive_class: str | None) -> bytes:
+    """A reply, up to its predictions."""
+    fields = {"model": {"name": name, "version": version}, "threshold": threshold}
+    named = {} if positive_class is None else {"positive_class": positive_class}
+    return orjson.dumps({**fields, **named})[:-1] + b',"predictions":'
 
 
-def _with_model(context: Context, version_id: str, function: Callable[..., Result], args: tuple[object, ...]) -> Result:
-    return function(models.load(context, version_id), context.settings, *args)
-
-
-def _as_objects(model: Model, predicted: Predictions) -> list[dict[str, Any]]:
-    classes, labels = model.classes, predicted.labels.tolist()
-    if model.positive is None:
-        return [
-            {"label": classes[label], "probabilities": dict(zip(classes, shares, strict=True))}
-            for label, shares in zip(labels, predicted.probabilities.tolist(), strict=True)
-        ]
-    first, second = classes
-    columns = predicted.probabilities.T.tolist()
-    objects = [
-        {"label": classes[label], "probability": positive, "probabilities": {first: of_first, second: of_second}}
-        for label, positive, of_first, of_second in zip(labels, columns[model.positive], *columns, strict=True)
-    ]
-    if predicted.scores is not None:
-        for prediction, score in zip(objects, predicted.scores.tolist(), strict=True):
-            prediction["score"] = score
-    return objects
+def _parse_and_answer(
+    served: ServedModel, limits: Limits, body: bytes, options: ReadOptions | None, id_column: str | None
+) -> Reply:
+    return _answer(served, limits, _parse(body, limits), options, id_column)

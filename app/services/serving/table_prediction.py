@@ -1,56 +1,38 @@
-"""Answering a CSV or Arrow body in kind. For child processes: it brings polars into memory."""
+"""Answering a CSV or Arrow body in kind."""
 
-import io
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from app.limits import Limits
 from app.schemas.predictions import TablePredictionSettings
-from app.services.context import ServedModel
-from app.services.serving.prediction import Answer, check_row_count
+from app.services.context import Context
+from app.services.decisions import recording
+from app.services.registry.served import ServedModel
+from app.services.serving.dispatch import in_child
+from app.services.serving.replies import Reply
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from app.tabular.table import Table
-
-
-def answer_csv(served: ServedModel, limits: Limits, body: bytes, settings: TablePredictionSettings) -> Answer:
-    from app.tabular.export import spreadsheet_safe
-    from app.tabular.readers.bodies import read_csv_body
-
-    levels = {feature.name: feature.levels for feature in served.model.features}
-    table = read_csv_body(body, levels, settings, limits, imputes=served.model.imputes)
-    answers = _predict(served, limits, table, settings.threshold)
-    return Answer(spreadsheet_safe(answers).write_csv().encode(), len(answers))
+TableFormat = Literal["csv", "arrow"]
 
 
-def answer_arrow(served: ServedModel, limits: Limits, body: bytes, settings: TablePredictionSettings) -> Answer:
-    import polars as pl
-
-    from app.tabular.readers.bodies import read_arrow_body
-
-    names = [feature.name for feature in served.model.features]
-    answers = _predict(served, limits, read_arrow_body(body, names, limits), settings.threshold)
-    stream = io.BytesIO()
-    answers.write_ipc_stream(stream, compat_level=pl.CompatLevel.oldest())
-    return Answer(stream.getvalue(), len(answers))
+async def answer(
+    context: Context, served: ServedModel, kind: TableFormat, body: bytes, settings: TablePredictionSettings
+) -> Reply:
+    id_column = await recording.id_column(context, served.name)
+    reply = await in_child(context, served, _answer, kind, body, settings, id_column, size=len(body))
+    if reply.decisions:
+        await context.recorder.record(reply.decisions)
+    return reply
 
 
-def _predict(served: ServedModel, limits: Limits, table: "Table", threshold: float | None) -> "pl.DataFrame":
-    import polars as pl
+def _answer(
+    served: ServedModel,
+    limits: Limits,
+    kind: TableFormat,
+    body: bytes,
+    settings: TablePredictionSettings,
+    id_column: str | None,
+) -> Reply:
+    from app.services.serving import table_codecs  # It brings polars into memory.
 
-    check_row_count(len(table), limits)
-    model = served.model
-    values = served.binder.checked_table(table)
-    labels, probabilities, scores = model.predict(values, threshold)
-    columns: dict[str, object] = {"label": pl.Series(model.classes).gather(labels)}
-    if model.positive is not None:
-        columns["probability"] = probabilities[:, model.positive]
-    columns |= {f"probability_{name}": probabilities[:, index] for index, name in enumerate(model.classes)}
-    if scores is not None:
-        columns["score"] = scores
-    outside = model.columns_outside_range(values)
-    columns["outside_range"] = pl.repeat(None, len(table), dtype=pl.String, eager=True).scatter(
-        list(outside), pl.Series(["; ".join(names) for names in outside.values()], dtype=pl.String)
+    return {"csv": table_codecs.answer_csv, "arrow": table_codecs.answer_arrow}[kind](
+        served, limits, body, settings, id_column
     )
-    return pl.DataFrame(columns)

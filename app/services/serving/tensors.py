@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from app.errors import InvalidError, UnreadableError, quote
-from app.modelling.inputs.reading import Cells
 from app.schemas.inference import InputTensor
 
+Elements = list[Any] | NDArray[Any]
+
 _LENGTH = struct.Struct("<I")
+_LARGEST_FP32 = float(np.finfo(np.float32).max)
 _DTYPES = {"BOOL": "?", "BF16": "<u2"} | {
     f"{name}{8 * size}": f"<{kind}{size}"
     for name, kind, sizes in [("UINT", "u", (1, 2, 4, 8)), ("INT", "i", (1, 2, 4, 8)), ("FP", "f", (2, 4, 8))]
@@ -35,11 +38,12 @@ def share_out(tensors: Sequence[InputTensor], binary: memoryview) -> Iterator[me
         binary = binary[size or 0 :]
 
 
-def read(tensor: InputTensor, raw: memoryview | None) -> Cells:
-    """The elements row by row, with None for a missing one."""
-    cells: Cells
+def read(tensor: InputTensor, raw: memoryview | None) -> Elements:
+    """The elements row by row, with None or NaN for a missing one."""
+    cells: Elements
     if tensor.data is not None and raw is None:
         cells = _flattened(tensor, tensor.data)
+        cells = list(map(_as_meant, cells)) if tensor.datatype == "FP32" else cells
     elif raw is not None and not tensor.data:
         cells = _texts(tensor, raw) if tensor.datatype == "BYTES" else _numbers(tensor, raw)
     else:
@@ -72,15 +76,22 @@ def _flattened(tensor: InputTensor, data: list[Any]) -> list[Any]:
     return list(chain.from_iterable(data))
 
 
-def _numbers(tensor: InputTensor, raw: memoryview) -> Cells:
+def _as_meant(cell: object) -> object:
+    """Clients write a single-precision 0.3 into JSON as 0.30000001192092896. It is 0.3, as it is in binary."""
+    if type(cell) is float and abs(cell) <= _LARGEST_FP32 and float(single := np.float32(cell)) == cell:
+        return float(str(single))
+    return cell
+
+
+def _numbers(tensor: InputTensor, raw: memoryview) -> Elements:
     dtype = np.dtype(_DTYPES[tensor.datatype])
     if len(raw) != (size := prod(tensor.shape) * dtype.itemsize):
         raise invalid(tensor, f"is {tensor.datatype} of shape {tensor.shape}: {size:,} bytes, not {len(raw):,}")
     numbers = np.frombuffer(raw, dtype)
     if tensor.datatype == "BF16":  # The upper half of an FP32.
         numbers = (numbers.astype(np.uint32) << 16).view(np.float32)
-    missing = np.isnan(numbers)
-    return np.where(missing, np.array(None), numbers) if missing.any() else numbers
+    # By way of its shortest spelling, a single-precision 0.1 stays 0.1, as in JSON, and so in its bin.
+    return numbers.astype(str).astype(np.float64) if tensor.datatype == "FP32" else numbers
 
 
 def _texts(tensor: InputTensor, raw: memoryview) -> list[str]:

@@ -1,0 +1,52 @@
+"""Evaluating a model in the job that trains it, so that the version and its evaluation are stored together."""
+
+from collections.abc import Callable
+
+from sqlalchemy.orm import Session
+
+from app.evaluation.checks import check_method
+from app.evaluation.methods import AnyMethod, OnDataset, Resampling
+from app.modelling.model import Model
+from app.modelling.recipe import Recipe
+from app.modelling.training.checks import require_columns
+from app.parallel import Progress
+from app.schemas.common import DatasetId, ModelId
+from app.schemas.datasets import Dataset
+from app.schemas.evaluations import Evaluation
+from app.services.analysis import evaluations, trials
+from app.services.analysis.trials import Subject, TrialPlan
+from app.services.context import Context
+from app.services.jobs.submission import Work
+from app.services.registry import datasets
+from app.storage.tables import VersionRow
+
+_NAME = "the model"
+
+
+class Plan(TrialPlan):
+    trained_on: DatasetId
+
+
+def plan(context: Context, method: AnyMethod, recipe: Recipe, dataset: Dataset) -> Plan:
+    """Refuses what the datasets' profiles show cannot work. The recipe's features must be resolved."""
+    judged, warnings = dataset, []
+    if isinstance(method, OnDataset):
+        judged = datasets.get(context, method.dataset)
+        require_columns([recipe.target, *(recipe.features or ())], [column.name for column in judged.columns])
+        warnings = trials.same_file_warnings(_NAME, dataset.sha256, judged)
+    elif isinstance(method, Resampling):
+        columns = {column.name: column for column in dataset.columns}
+        check_method(method, recipe, columns, columns[recipe.target].levels, context.settings)
+    return Plan(
+        dataset=datasets.identify(judged), method=method, warnings=warnings, trained_on=datasets.identify(dataset)
+    )
+
+
+def run(work: Work, plan: Plan, model: Model, progress: Progress) -> Callable[[Session, VersionRow], Evaluation]:
+    """Judges the model now. The function returned stores the evaluation, once the version has its row."""
+    saver = evaluations.judge(work, plan, Subject(_NAME, model, plan.trained_on), progress)
+
+    def save(session: Session, row: VersionRow) -> Evaluation:
+        return Evaluation.model_validate(saver(row.id, ModelId(name=row.name, version=row.version))(session))
+
+    return save

@@ -1,0 +1,144 @@
+"""Feeding a monitor from a log or a dated table. For child processes: it brings polars into memory."""
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sqlalchemy import select
+
+from app.arrays import Ints
+from app.classifiers.design import UNSEEN
+from app.errors import InvalidError, Notice, quote
+from app.metrics.predictions import Predictions
+from app.modelling.inputs.reading_warnings import reading_warnings
+from app.modelling.model import Model, log_odds_of
+from app.modelling.monitoring.by_period import UNKNOWN, Monitor, ScoredRows
+from app.modelling.monitoring.periods import Timeline
+from app.modelling.training.cases import read_weights
+from app.services.context import Context
+from app.services.decisions.history import PROBABILITY, History, feature_column
+from app.services.decisions.selection import Selection
+from app.services.jobs.submission import Work
+from app.services.registry import datasets, loading
+from app.services.registry.served import ServedModel
+from app.storage.decision_blocks import Layout
+from app.storage.tables import VersionRow
+from app.tabular.periods import Period, label_periods
+from app.tabular.table import Table
+
+_BLOCK_ROWS = 2**16
+
+
+def of_log(work: Work, served: ServedModel, selection: Selection, period: Period) -> Timeline:
+    """The answers as they were given. In each period an id counts once, by its latest decision."""
+    history, classes = History.of(work, selection), served.model.classes
+    periods, ids = label_periods(history.days(), period), history.column("id")
+    monitor = Monitor(periods.levels, classes, served.model.positive)
+    y = _codes(history.outcomes_of(ids).cast(pl.String), classes)
+    latest = np.empty(len(ids), dtype=bool)
+    for code in range(len(periods.levels)):
+        rows = np.flatnonzero(periods.codes == code)
+        latest[rows] = ids.gather(rows).is_last_distinct()
+
+    layouts = {version: layout for version, layout in history.layouts.items() if layout.classes == classes}
+    kept = _kept_versions(work.context, served.name, layouts)
+    for within, page in history.pages():
+        for version, layout in layouts.items():
+            if len(rows := np.flatnonzero(latest[within] & (page["version"] == version).to_numpy())):
+                logged = _logged_rows(page[rows], layout, periods.codes[within][rows], y[within][rows])
+                monitor.add(version, kept.get(version), logged)
+    return monitor.timeline(_version_warnings(served, history.layouts.keys() - layouts, layouts.keys() - kept))
+
+
+def of_dataset(work: Work, served: ServedModel, dataset_id: str, date_column: str, period: Period) -> Timeline:
+    """The version's answers to the rows, a block at a time."""
+    model, recipe = served.model, served.model.recipe
+    table = datasets.open_table(work.context, dataset_id, [date_column, recipe.target, recipe.weight_column or ""])
+    periods = label_periods(table.dates(date_column), period)
+    if not len(dated := np.flatnonzero(periods.codes >= 0)):
+        raise InvalidError("no_dates", f"Column {quote(date_column)} is blank in every row. Name a column of dates.")
+    monitor = Monitor(periods.levels, model.classes, model.positive)
+    has_target = recipe.target in table.columns
+    y = model.schema.read_classes(table, recipe.target, model.classes) if has_target else np.full(len(table), UNKNOWN)
+    weights = read_weights(table, recipe, dated)
+
+    warnings = _table_warnings(len(table) - len(dated), date_column, None if has_target else recipe.target)
+    for offset in range(0, len(table), _BLOCK_ROWS):
+        block = datasets.open_table(work.context, dataset_id, model.schema.names, offset, _BLOCK_ROWS)
+        within = slice(*dated.searchsorted([offset, offset + _BLOCK_ROWS]))
+        if len(rows := dated[within]):
+            scored = _scored_rows(
+                model, block.filter(periods.codes[offset : offset + len(block)] >= 0), periods.codes[rows], y[rows]
+            )
+            monitor.add(served.version, model, scored._replace(weights=None if weights is None else weights[within]))
+        warnings += reading_warnings(model.schema, block)
+        work.progress((offset + len(block)) / len(table))
+    return monitor.timeline(list(dict.fromkeys(warnings)))
+
+
+def _scored_rows(model: Model, table: Table, periods: NDArray[np.int32], y: Ints) -> ScoredRows:
+    rows = model.schema.read_table(table)
+    unread = np.zeros(rows.values.shape, dtype=bool)
+    for j, name in enumerate(model.schema.names):
+        unread[list(rows.unread.get(name, ())), j] = True
+    predictions = model.predict_unchecked(np.where(rows.faulty[:, None], model.typical_values, rows.values))
+    scored = ~(rows.faulty | predictions.overflowed())
+    if model.positive is not None:
+        predictions = model.predict_ranked(np.where(scored[:, None], rows.values, model.typical_values))
+    return ScoredRows(periods, rows.values, unread & np.isnan(rows.values), predictions, scored, y)
+
+
+def _logged_rows(frame: pl.DataFrame, layout: Layout, periods: NDArray[np.int32], y: Ints) -> ScoredRows:
+    values = np.empty((len(frame), len(layout.features)), order="F")
+    for j, (name, levels) in enumerate(layout.features.items()):
+        cells = frame[feature_column(name, levels)]
+        values[:, j] = cells if levels is None else np.where(cells.is_null(), np.nan, _codes(cells, levels, UNSEEN))
+    probabilities = np.column_stack([frame[PROBABILITY + name] for name in layout.classes])
+    log_odds = None if layout.positive is None else log_odds_of(probabilities)
+    predictions = Predictions(_codes(frame["label"], layout.classes), probabilities, None, log_odds=log_odds)
+    return ScoredRows(periods, values, np.zeros(values.shape, dtype=bool), predictions, np.ones(len(y), dtype=bool), y)
+
+
+def _codes(cells: pl.Series, levels: tuple[str, ...], other: float = UNKNOWN) -> Ints:
+    """Each cell's index among the levels, or `other`."""
+    return cells.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64).fill_null(int(other)).to_numpy()
+
+
+def _kept_versions(context: Context, name: str, versions: Collection[int]) -> dict[int, Model]:
+    with context.store.read() as session:
+        kept = select(VersionRow.version, VersionRow.id).where(
+            VersionRow.name == name, VersionRow.version.in_(versions)
+        )
+        rows = session.execute(kept).all()
+    return {version: loading.load(context, version_id).model for version, version_id in rows}
+
+
+def _version_warnings(served: ServedModel, unlike: Collection[int], deleted: Collection[int]) -> list[Notice]:
+    warnings = [
+        Notice(
+            code="other_classes",
+            message=f"The decisions of version {version} are left out, as its classes are not those of version "
+            f"{served.version}. Report on {served.name}@{version} to see them.",
+        )
+        for version in sorted(unlike)
+    ]
+    return warnings + [
+        Notice(
+            code="version_deleted",
+            message=f"Version {version} has been deleted, so its decisions count in every figure but the stability "
+            "indices, which need its training rows.",
+        )
+        for version in sorted(deleted)
+    ]
+
+
+def _table_warnings(undated: int, date_column: str, absent_target: str | None) -> list[Notice]:
+    warnings = []
+    if undated:
+        message = f"{undated:,} rows are left out, as their {quote(date_column)} is blank."
+        warnings.append(Notice(code="rows_undated", message=message))
+    if absent_target is not None:
+        message = f"The dataset has no column {quote(absent_target)}, so no outcome is known."
+        warnings.append(Notice(code="no_outcomes", message=message))
+    return warnings

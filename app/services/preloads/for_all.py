@@ -1,0 +1,9 @@
+"""What every child finds ready."""
+
+import sqlalchemy.dialects.sqlite
+from sqlalchemy.orm import configure_mappers
+
+import app.services.jobs.tasks
+import app.tabular.table
+
+configure_mappers()

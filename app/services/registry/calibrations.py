@@ -1,0 +1,127 @@
+"""Making a version whose probabilities are calibrated to a base rate, or to a dataset's outcomes."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+
+from app.errors import InvalidError, Notice, quote
+from app.metrics.calibration import fit_intercept, fit_line, logit
+from app.modelling.calibration import ModelCalibration
+from app.modelling.model import Model, require_two_classes
+from app.modelling.training import cases
+from app.modelling.training.checks import require_columns
+from app.schemas.calibrations import CalibrationRequest, ToBaseRate, ToOutcomes
+from app.schemas.common import DatasetId
+from app.schemas.models import ModelVersion
+from app.services.access.callers import Caller
+from app.services.context import Context
+from app.services.jobs import submission
+from app.services.jobs.submission import AnyJob, Save, Task, Work
+from app.services.registry import additions, aliases, datasets, loading, models, versions
+from app.services.registry.additions import NewVersion
+
+
+class CalibrationPayload(BaseModel):
+    version_id: str
+    method: ToBaseRate | ToOutcomes
+    dataset: DatasetId | None
+    promote: bool
+
+
+def start(context: Context, caller: Caller, request: CalibrationRequest) -> AnyJob:
+    method, dataset = request.method, None
+    with context.store.read() as session:
+        row = models.find(session, request.model)
+        version = models.as_reply(session, row)
+        promote = aliases.may_promote(session, caller, row.name, asked=request.promote)
+        if isinstance(method, ToOutcomes):
+            dataset = datasets.as_reply(datasets.find(session, method.dataset))
+            require_columns([version.target, *version.features], [column.name for column in dataset.columns])
+    require_two_classes(len(version.classes), "calibration")
+    payload = CalibrationPayload(
+        version_id=row.id, method=method, dataset=datasets.identify(dataset) if dataset else None, promote=promote
+    )
+    return submission.submit(context, caller, TASK, request, payload)
+
+
+def _calibrate(work: Work, payload: CalibrationPayload) -> Save:
+    context, served = work.context, loading.load(work.context, payload.version_id)
+    source = models.get(context, f"{served.name}@{served.version}")
+    warnings: list[Notice] = []
+    if isinstance(payload.method, ToBaseRate):
+        calibration = _to_base_rate(payload.method.rate, _assumed_rate(served.model, source))
+    else:
+        assert payload.dataset is not None, "`start` finds the method's dataset"
+        calibration, warnings = _to_outcomes(context, served.model, payload.method, payload.dataset)
+    model = served.model.with_calibration(calibration)
+    document = versions.derived_document(context, source, replace(model, warnings=(*model.warnings, *warnings)))
+    new = NewVersion(served.name, "model.calibrated", document, served.id)
+
+    def save(session: Session) -> ModelVersion:
+        row, changes = additions.add_version(context, session, new, actor=work.actor, promote=payload.promote)
+        return models.as_reply(session, row, changes)
+
+    return save
+
+
+TASK = Task("calibration", CalibrationPayload, _calibrate)
+
+
+def _to_base_rate(rate: float, assumed: float) -> ModelCalibration:
+    new, old = logit(np.array([rate, assumed])).tolist()
+    return ModelCalibration(intercept=new - old, slope=1, method="base_rate", rate=rate)
+
+
+def _assumed_rate(model: Model, version: ModelVersion) -> float:
+    """The positive share that the version's probabilities take for granted."""
+    if model.calibration:
+        return model.calibration.rate
+    if priors := getattr(model.classifier, "priors", None):
+        return float(priors[model.positive_class])
+    if model.population.positive_share is not None:
+        return model.population.positive_share
+    if version.training and model.positive_class is not None:
+        return sum(version.training.confusion[model.positive_class].values()) / version.training.rows
+    raise InvalidError(
+        "unknown_base_rate",
+        f"{version.reference} was imported from a file that does not record its training share. "
+        "Calibrate it on a dataset's outcomes instead, with the method `intercept`.",
+    )
+
+
+def _to_outcomes(
+    context: Context, model: Model, method: ToOutcomes, dataset: DatasetId
+) -> tuple[ModelCalibration, list[Notice]]:
+    rows, notices = cases.cases_to_judge(datasets.open_table(context, dataset.id), model)
+    is_positive = rows.y == model.positive
+    if is_positive.all() or not is_positive.any():
+        raise InvalidError("one_class", f"Calibrating needs rows of both classes, and {quote(dataset.name)} has one.")
+    log_odds = logit(model.predict(rows.values).probabilities[:, model.positive])
+    if method.type == "intercept":
+        line: tuple[float, float] | None = fit_intercept(log_odds, is_positive, rows.weights), 1.0
+    else:
+        line = fit_line(log_odds, is_positive, rows.weights)
+    if line is None:
+        raise InvalidError(
+            "no_calibration_slope",
+            f"No slope can be fitted on {quote(dataset.name)}: the model gives its rows one probability, or parts the "
+            "classes completely. Use more rows, or the method `intercept`.",
+        )
+    if line[1] <= 0:
+        raise InvalidError(
+            "calibration_reverses_order",
+            f"On {quote(dataset.name)} the slope is {line[1]:.3g}: the model ranks these rows backwards or not at all, "
+            "which calibration cannot mend. Check the dataset's target, or train again.",
+        )
+    rate = float(np.average(is_positive, weights=rows.weights))
+    calibration = ModelCalibration(
+        intercept=line[0],
+        slope=line[1],
+        method=method.type,
+        rate=rate,
+        dataset=dataset.name,
+        dataset_sha256=dataset.sha256,
+    )
+    return calibration, [Notice(code=it.code, message=f"In the rows calibrated on: {it.message}") for it in notices]

@@ -1,0 +1,70 @@
+"""From the bytes of a CSV or Arrow body to those of its reply. For child processes."""
+
+import io
+from functools import partial
+from math import isnan
+from typing import Any
+
+import polars as pl
+
+from app.limits import Limits
+from app.modelling.answers import Answers, as_list
+from app.modelling.frames import as_frame
+from app.schemas.predictions import TablePredictionSettings
+from app.services.decisions.recorder import Decisions
+from app.services.registry.served import ServedModel
+from app.services.serving.replies import Reply, for_the_log
+from app.tabular.export import spreadsheet_safe
+from app.tabular.readers.bodies import read_arrow_body, read_csv_body
+from app.tabular.table import Table
+from app.tabular.values import Labels
+
+
+def answer_csv(
+    served: ServedModel, limits: Limits, body: bytes, settings: TablePredictionSettings, id_column: str | None
+) -> Reply:
+    model, wanted = served.model, _wanted(served, id_column)
+    table = read_csv_body(
+        body, wanted, settings, limits, imputes=model.imputes, column_order=model.reading.column_order
+    )
+    frame, decisions = _answer(served, limits, table, settings, id_column)
+    return Reply(spreadsheet_safe(frame).write_csv().encode(), len(frame), decisions)
+
+
+def answer_arrow(
+    served: ServedModel, limits: Limits, body: bytes, settings: TablePredictionSettings, id_column: str | None
+) -> Reply:
+    table = read_arrow_body(body, _wanted(served, id_column), limits)
+    frame, decisions = _answer(served, limits, table, settings, id_column)
+    stream = io.BytesIO()
+    frame.write_ipc_stream(stream, compat_level=pl.CompatLevel.oldest())
+    return Reply(stream.getvalue(), len(frame), decisions)
+
+
+def _wanted(served: ServedModel, id_column: str | None) -> dict[str, tuple[str, ...] | None]:
+    """The columns to read, each with its levels, or None for numbers."""
+    ids: dict[str, tuple[str, ...] | None] = {id_column: ()} if id_column else {}
+    return ids | {feature.name: feature.levels for feature in served.model.features}
+
+
+def _answer(
+    served: ServedModel, limits: Limits, table: Table, settings: TablePredictionSettings, id_column: str | None
+) -> tuple[pl.DataFrame, Decisions | None]:
+    limits.check_prediction_rows(len(table))
+    schema = served.model.schema.described_by(settings.missing_words, settings.decimal)
+    answers = Answers.of(served.model, schema.read_table(table).checked(), settings.threshold)
+    frame = as_frame(answers.columns())
+    if not id_column:
+        return frame, None
+    ids, decisions = for_the_log(served, answers, id_column, partial(_sent, table, _wanted(served, id_column)))
+    return frame.with_columns(id=pl.Series(ids, dtype=pl.String)), decisions
+
+
+def _sent(table: Table, wanted: dict[str, tuple[str, ...] | None], name: str) -> list[Any] | None:
+    if name not in table.columns:
+        return None
+    if wanted[name] is not None:
+        return as_list(table.written_labels(name))
+    written = table.written(name)
+    texts = as_list(Labels(written.codes, written.texts))
+    return [text if isnan(number) else number for number, text in zip(written.numbers.tolist(), texts, strict=True)]
