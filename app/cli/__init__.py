@@ -1,12 +1,14 @@
-"""The `oddsmith` command. Commands import what they need when they run, so that `--help` answers at once."""
+"""The `oddsmith` command. Heavy libraries load when a command runs, so that `--help` answers at once."""
 
 import click
 
-from app.cli import analyse, operate, registry
+from app.cli import data, fit, judge, operate, predict, registry, watch
 
 _SECTIONS = {
-    "Fit and predict": analyse.COMMANDS,
+    "Bring data": data.COMMANDS,
+    "Fit, judge and predict": [*fit.COMMANDS, *judge.COMMANDS, *predict.COMMANDS],
     "Look up, promote and move": registry.COMMANDS,
+    "Follow a live model": watch.COMMANDS,
     "Run the service": operate.COMMANDS,
 }
 
@@ -27,6 +29,6 @@ class _SectionedGroup(click.Group):
 def main() -> None:
     """Turn a table of past cases into a validated, explained, served classifier.
 
-    The first two groups of commands call the service at ODDSMITH_URL (by default http://127.0.0.1:8000), with
+    All but the last group of commands call the service at ODDSMITH_URL (by default http://127.0.0.1:8000), with
     the key in ODDSMITH_API_KEY. A MODEL is name (its live version), name@3, name@latest or name@alias.
     """

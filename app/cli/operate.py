@@ -1,7 +1,6 @@
 """Commands that run on the service's own machine, against its store."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from app import heap
+
 if TYPE_CHECKING:
-    from app.services.context import Context
+    from app.cli.on_store import Operator
     from app.settings import Settings
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -31,7 +32,8 @@ def serve(**flags: object) -> None:
     Every setting is also an ODDSMITH_* variable.
     """
     with _configured(**flags) as settings:
-        from app.serve import serve
+        with heap.permanent():
+            from app.serve import serve
 
         serve(settings)
 
@@ -41,7 +43,8 @@ def serve(**flags: object) -> None:
 def worker(store: Path | None) -> None:
     """Start one more job worker."""
     with _configured(store=store) as settings:
-        from app.serve import work
+        with heap.permanent():
+            from app.serve import work
 
         work(settings)
 
@@ -57,24 +60,17 @@ def keys() -> None:
 @_store_option
 def create_key(name: str, role: str, store: Path | None) -> None:
     """Print a new key, which is shown only this once. From then on, every caller needs a key."""
-    with _opened(store) as context:
-        from app.schemas.access import Role
-        from app.services.access import keys
-
-        click.echo(keys.create(context, name, Role(role)))
-        _wait_until_in_force()
+    with _operator(store) as operator:
+        click.echo(operator.create_key(name, role))
 
 
 @keys.command("list")
 @_store_option
 def list_keys(store: Path | None) -> None:
     """List keys' names and roles."""
-    with _opened(store) as context:
-        from app.services.access import keys
-
-        for key in keys.list_keys(context):
-            state = f"revoked {key.revoked_at:%Y-%m-%d %H:%M}" if key.revoked_at else "valid"
-            click.echo(f"{key.name:<24} {key.role:<8} created {key.created_at:%Y-%m-%d %H:%M}  {state}")
+    with _operator(store) as operator:
+        for line in operator.describe_keys():
+            click.echo(line)
 
 
 @keys.command("revoke")
@@ -82,11 +78,8 @@ def list_keys(store: Path | None) -> None:
 @_store_option
 def revoke_key(name: str, store: Path | None) -> None:
     """Revoke a key, and the browser sign-ins made with it."""
-    with _opened(store) as context:
-        from app.services.access import keys
-
-        keys.revoke(context, name)
-        _wait_until_in_force()
+    with _operator(store) as operator:
+        operator.revoke_key(name)
 
 
 @click.command()
@@ -94,11 +87,8 @@ def revoke_key(name: str, store: Path | None) -> None:
 @_store_option
 def backup(destination: Path, store: Path | None) -> None:
     """Copy a store, even a live one, to a new folder that `serve --store` can open."""
-    with _configured(store=store) as settings:
-        from app.storage.backup import copy_store
-        from app.storage.store import Store
-
-        copy_store(Store(settings.store, settings.database_url), Store(destination))
+    with _operator(store) as operator:
+        operator.back_up(destination)
     click.echo(f"Backed up to {destination}")
 
 
@@ -107,12 +97,9 @@ def backup(destination: Path, store: Path | None) -> None:
 @_store_option
 def restore(source: Path, store: Path | None) -> None:
     """Copy a backup into an empty store, on SQLite or PostgreSQL."""
-    with _configured(store=store) as settings:
-        from app.storage.backup import copy_store
-        from app.storage.store import Store
-
-        copy_store(Store(source), Store(settings.store, settings.database_url))
-    click.echo(f"Restored to {settings.store}")
+    with _operator(store) as operator:
+        operator.restore(source)
+    click.echo(f"Restored to {operator.settings.store}")
 
 
 COMMANDS = [serve, worker, keys, backup, restore]
@@ -149,16 +136,8 @@ def _configured(**flags: object) -> Iterator["Settings"]:
 
 
 @contextmanager
-def _opened(store: Path | None) -> Iterator["Context"]:
+def _operator(store: Path | None) -> Iterator["Operator"]:
     with _configured(store=store) as settings:
-        from app.services.context import Context
+        from app.cli.on_store import Operator
 
-        context = Context(settings)
-        context.store.prepare()
-        yield context
-
-
-def _wait_until_in_force() -> None:
-    from app.services.caches import FRESH_SECONDS
-
-    time.sleep(FRESH_SECONDS)
+        yield Operator(settings)

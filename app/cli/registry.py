@@ -1,30 +1,16 @@
 """Commands that list, promote and move what a service holds."""
 
-from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 
 import click
 
-from app.cli import options, reports
-from app.cli.options import connect, model_path
-from app.cli.terminal import Json, note, save, say, show, table
-
-
-@click.command()
-@options.limit
-@options.as_json
-def datasets(limit: int, as_json: bool) -> None:
-    """List uploaded datasets, newest first."""
-    header = ["name", "id", "uploaded", "rows", "columns"]
-    _list(
-        "/v1/datasets",
-        limit,
-        as_json,
-        header,
-        lambda it: [it["name"], it["id"], _when(it), it["rows"], len(it["columns"])],
-        left=3,
-    )
+from app.cli import options
+from app.cli.calling import connect
+from app.cli.listing import show_list
+from app.cli.parsing import given
+from app.cli.reports import models as report
+from app.cli.terminal import Json, moment, note, save, say, show, warn
+from oddsmith.wire import route
 
 
 @click.command()
@@ -35,11 +21,15 @@ def models(name: str | None, limit: int, as_json: bool) -> None:
     """List models, or one model's versions."""
 
     def row(it: Json) -> list[object]:
-        described = [reports.reference(it), ", ".join(it["aliases"]), it["classifier"]["type"], it["target"], _when(it)]
-        return [*described, it["rows"], it["live_version"]]
+        described = [report.reference(it), ", ".join(it["aliases"]), it["classifier"]["type"], it["target"]]
+        return [*described, moment(it["created_at"]), it["rows"], it["live_version"]]
 
     header = ["version" if name else "newest", "aliases", "classifier", "target", "made", "rows", "live version"]
-    _list(f"{model_path(name)}/versions" if name else "/v1/models", limit, as_json, header, row, left=5)
+    if as_json:
+        path, query = route("models/{}/versions", name) if name else route("models"), {}
+    else:
+        path, query = route("model-briefs"), {"name": name.partition("@")[0]} if name else {}
+    show_list(path, as_json, header, row, left=5, limit=limit, **query)
 
 
 @click.command()
@@ -50,9 +40,10 @@ def jobs(limit: int, as_json: bool) -> None:
 
     def row(job: Json) -> list[object]:
         status = f"running, {job['progress']:.0%}" if job["status"] == "running" else job["status"]
-        return [job["id"], job["kind"], _when(job), status, job["error"]["code"] if job["error"] else ""]
+        error = job["error"]["code"] if job["error"] else ""
+        return [job["id"], job["kind"], moment(job["created_at"]), status, ", ".join(job["models"]), error]
 
-    _list("/v1/jobs", limit, as_json, ["id", "kind", "asked", "status", "error"], row, left=5)
+    show_list(route("jobs"), as_json, ["id", "kind", "asked", "status", "models", "error"], row, left=6, limit=limit)
 
 
 @click.command()
@@ -63,7 +54,7 @@ def classifiers(as_json: bool) -> None:
     def row(it: Json) -> list[object]:
         return [it["type"], it["title"], ", ".join(setting["name"] for setting in it["settings"])]
 
-    _list("/v1/classifiers", 100, as_json, ["type", "method", "settings"], row, left=3)
+    show_list(route("classifiers"), as_json, ["type", "method", "settings"], row, left=3)
 
 
 @click.command()
@@ -72,7 +63,7 @@ def classifiers(as_json: bool) -> None:
 def summary(model: str, as_json: bool) -> None:
     """Show what a model fitted."""
     with connect() as client:
-        show(client.call("GET", model_path(model)), as_json, reports.model)
+        show(client.model(model), as_json, report.model)
 
 
 @click.command()
@@ -87,24 +78,42 @@ def promote(model: str, alias: str, as_json: bool) -> None:
     if "@" not in model:
         raise click.UsageError(f"Say which version, such as {model + '@2'!r} or {model + '@latest'!r}.")
     with connect() as client:
-        version = client.call("GET", model_path(model))
-        path = f"{model_path(version['name'])}/aliases/{options.segment(alias)}"
-        version = client.call("PUT", path, json={"version": version["version"]})
+        version = client.promote(model, alias)
     show(version, as_json, lambda it: say(f"{it['name']}@{alias} is now version {it['version']}."))
+    warn(version)
 
 
 @click.command()
 @click.argument("model")
 @options.output
-def export(model: str, output: Path | None) -> None:
-    """Save a version as one file, by default NAME-VERSION.oddsmith."""
+@click.option(
+    "--sql", "dialect", type=click.Choice(["sqlite", "postgresql", "duckdb"]), help="Write a SELECT that scores rows."
+)
+@click.option("--table", help="The table that the SELECT reads.  [default: applicants]")
+@click.option("--schema", help="The table's schema.")
+@click.option("--prefix", help="Goes before the names of the columns that the SELECT adds.")
+@click.option("--card", is_flag=True, help="Write a scorecard's bins and points, as CSV.")
+def export(model: str, output: Path | None, dialect: str | None, card: bool, **names: str | None) -> None:
+    """Save a version as one file, as SQL, or as its card.
+
+    The file is by default NAME-VERSION.oddsmith. SQL and the card go by default to standard output.
+    """
+    named = given(**names)
+    if (dialect and card) or (named and not dialect):
+        raise click.UsageError("Give --sql, with --table, --schema and --prefix if need be, or --card, or neither.")
     with connect() as client:
-        version = client.call("GET", model_path(model))
-        reference, kind = reports.reference(version), version["classifier"]["type"]
+        if dialect:
+            save([client.export_sql(model, dialect, **{"table": "applicants"} | named).encode()], output)
+            return
+        if card:
+            save(client.download(route("models/{}/scorecard.csv", model)), output)
+            return
+        version = client.model(model)
+        reference, kind = report.reference(version), version["classifier"]["type"]
         output = output or Path(Path(f"{version['name']}-{version['version']}.oddsmith").name)
-        save(client.download("GET", f"{model_path(reference)}/export"), output)
+        save(client.download(route("models/{}/export", reference)), output)
         note(f"Saved {reference} as {output}.")
-        if any(it["type"] == kind and it["carries_training_rows"] for it in client.items("/v1/classifiers", 100)):
+        if any(it["type"] == kind and it["carries_training_rows"] for it in client.classifiers()):
             note(f"Every {kind} model holds training rows. Guard the file as you would the data.")
 
 
@@ -116,19 +125,9 @@ def export(model: str, output: Path | None) -> None:
 def import_(file: Path, name: str, promote: bool, as_json: bool) -> None:
     """Add an exported version to this service."""
     with connect() as client:
-        version = client.upload("/v1/model-imports", file, {"name": name, "promote": promote})
-    show(version, as_json, reports.standing)
+        version = client.import_model(file, name, promote=promote)
+    show(version, as_json, report.standing)
+    warn(version)
 
 
-COMMANDS = [summary, promote, export, import_, datasets, models, jobs, classifiers]
-
-
-def _list(
-    path: str, limit: int, as_json: bool, header: list[str], row: Callable[[Json], list[object]], *, left: int
-) -> None:
-    with connect() as client:
-        show(client.items(path, limit), as_json, lambda items: table(header, map(row, items), left=left))
-
-
-def _when(resource: Json) -> str:
-    return f"{datetime.fromisoformat(resource['created_at']).astimezone():%Y-%m-%d %H:%M}"
+COMMANDS = [summary, promote, export, import_, models, jobs, classifiers]

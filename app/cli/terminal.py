@@ -4,7 +4,9 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 import click
@@ -12,6 +14,7 @@ import click
 Json = dict[str, Any]
 Result = TypeVar("Result")
 
+_NEVER_CUT_SHORT = 1_000_000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -38,9 +41,10 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def warn(resource: Json) -> None:
+def warn(resource: Json, about: str = "") -> None:
+    subject = f" on {about}" if about else ""
     for warning in resource["warnings"]:
-        click.secho(f"Warning: {printable(warning['message'])}", fg="yellow", err=True)
+        click.secho(printable(f"Warning{subject}: {warning['message']}"), fg="yellow", err=True)
 
 
 def figure(value: object) -> str:
@@ -58,22 +62,32 @@ def figure(value: object) -> str:
     return str(value)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
-    """The first `left` columns are text, and the rest are aligned as numbers. No cell is ever cut short."""
-    from rich.cells import cell_len
+def fixed(value: float | None, places: int = 4) -> str | None:
+    return None if value is None else f"{value:.{places}f}"
 
-    lines = [[printable(figure(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [cell + gaps[index] if index < left else gaps[index] + cell for index, cell in enumerate(line)]
-        click.echo("  ".join(cells).rstrip())
+
+def moment(timestamp: str) -> str:
+    return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
+    """The first `left` columns and any without a name are text, and the rest are aligned as numbers."""
+    from rich.console import Console  # Only now, to keep `--help` quick.
+    from rich.table import Table
+
+    grid = Table(box=None, pad_edge=False)
+    for index, name in enumerate(header):
+        grid.add_column(printable(name), justify="right" if name and index >= left else "left")
+    for row in rows:
+        grid.add_row(*(printable(figure(cell)) for cell in row))
+    console = Console(width=_NEVER_CUT_SHORT, markup=False, emoji=False, highlight=False, color_system=None)
+    with console.capture() as drawn:
+        console.print(grid)
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 def save(chunks: Iterable[bytes], destination: Path | None) -> None:
     """To a file, or else to standard output. Neither is touched unless the download arrives whole."""
-    from tempfile import TemporaryFile
-
     with TemporaryFile() as whole:
         whole.writelines(chunks)
         whole.seek(0)

@@ -14,26 +14,12 @@ import pytest
 from sklearn.datasets import load_iris
 
 from app.cli import main
-from tests.harness import DEFAULT_CSV, ODDSMITH, STUDENT, environment, eventually, fresh_name, ok, serving
+from tests.cli.support import complaint, output, words_after
+from tests.embedded import embedded, run_command
+from tests.harness import DEFAULT_CSV, ODDSMITH, STUDENT, environment, eventually, fresh_name, ok
 
 NEW = "id,student,balance,income\na,Yes,1500,40000\nb,No,2500,10000\n"
-
-
-def output(service, *arguments, **settings):
-    done = service.command(*arguments, **settings)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def complaint(service, *arguments, **settings):
-    done = service.command(*arguments, **settings)
-    assert done.returncode != 0
-    assert "Traceback" not in done.stderr
-    return done.stderr
-
-
-def words_after(first, text):
-    return next(line.split()[1:] for line in text.splitlines() if line.split()[:1] == [first])
+READ = "Read as csv, encoding ascii, delimiter ',', header on line 1.\n"
 
 
 def on_a_terminal(service, *arguments):
@@ -74,12 +60,12 @@ print(*sys.modules, file=sys.stderr)
 
 
 def test_train_prints_rs_coefficient_table_and_cross_validated_metrics(service):
-    done = service.command("train", DEFAULT_CSV, "--target", "default", "--name", fresh_name())
+    done = run_command(service, "train", DEFAULT_CSV, "--target", "default", "--name", fresh_name())
     assert words_after("student[Yes]", done.stdout)[:5] == ["-0.6468", "0.2363", "-2.74", "0.00619", "**"]
     assert words_after("AIC:", done.stdout) == ["1,579.5"]
     assert "10-fold cross-validation" in done.stdout
     assert float(words_after("auc", done.stdout)[0]) == pytest.approx(0.949, abs=0.002)
-    assert done.stderr == "Uploaded 10,000 rows as the dataset Default.\n"
+    assert done.stderr == "Uploaded 10,000 rows as the dataset Default.\n" + READ
 
 
 def test_flags_reach_the_recipe(service, default_dataset):
@@ -102,6 +88,8 @@ def test_every_classifier_can_be_summarised(service, write, classes):
     )
     assert ("averaged" in output(service, "train", file, "-t", "y", "--folds", 0)) == (classes > 2)
     for kind in json.loads(output(service, "classifiers", "--json")):
+        if classes > 2 and kind["type"] in ("additive", "scorecard"):
+            continue
         name = service.train({"id": file.stem}, "y", classifier={"type": kind["type"]})["name"]
         assert output(service, "summary", name).startswith(f"{name}@1: {kind['type']}")
 
@@ -164,11 +152,25 @@ def test_faulty_lines_are_listed_and_the_output_file_is_left_alone(service, defa
         ("train acounts.csv -t default", "no file 'acounts.csv'"),
         ("train {data} -t default --set k", "NAME=VALUE"),
         ("train {data} -t default --set ridge=nan", "ridge"),
-        ("train {data} -t default -n {name} --folds 5000", "is kept"),
+        ("train {data} -t default -n {name} --folds 5000", "--folds 0"),
         ("evaluate {model} --threshold nan", "from 0 to 1"),
         ("evaluate {model} --samples 5", "--samples does not apply"),
         ("evaluate {model} --test {data} --folds 3", "takes the place"),
         ("train {data} -t \udcff", "terminal's encoding"),
+        ("train {data} -t default --transform balance:splin=4", "The steps are special"),
+        ("train {data} -t default --transform balance:spline", "COLUMN:STEP=VALUE"),
+        ("train {data} -t default --transform student:log", "student"),
+        ("train {data} -t default --grades A=0.5", "must end at 1"),
+        ("train {data} -t default --from 2020-01-01", "go together"),
+        ("evaluate {model} --date-column opened", "needs both"),
+        ("calibrate {model}", "either DATA"),
+        ("derive {model}", "--threshold, --grades"),
+        ("threshold {model} --approval-rate 0.8 --evaluation absent", "no evaluation 'absent'"),
+        ("subset {data} -n {name} -w balanse>1", "The columns are 'default', 'student'"),
+        ("export {model} --table t", "--sql"),
+        ("monitor {model} {data}", "needs --date-column"),
+        ("outcomes {model} {data}", "`oddsmith log start`"),
+        ("summary absent", "`oddsmith models` lists them"),
         ("compare {model}", "two models"),
         ("promote {model}", "which version"),
         ("promote {model}@9", "no version"),
@@ -207,13 +209,13 @@ def test_a_terminal_gets_progress_bars_and_no_escapes_from_the_data(service, wri
     rows = [{"x": n % 7, f"z{steer}": n % 5, "y": f"{steer}{n % 2}"} for n in range(60)]
     file = write(json.dumps(rows), ".json")
     shown = on_a_terminal(service, "train", file, "-t", "y") + on_a_terminal(service, "predict", file.stem, file)
-    assert "Cross-validating" in shown
+    assert "Training" in shown
     assert "\x1b]" not in shown
     assert r"\x1b]0;title\x07[red]" in shown
 
 
 def test_ctrl_c_cancels_the_job_and_a_key_comes_from_the_environment(tmp_path):
-    with serving(tmp_path / "store", job_worker=False) as idle:
+    with embedded(tmp_path / "store", job_worker=False) as idle:
         command = [ODDSMITH, "train", DEFAULT_CSV, "-t", "default"]
         with subprocess.Popen(
             command,

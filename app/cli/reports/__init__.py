@@ -1,0 +1,1 @@
+"""What the service answers, laid out for reading."""

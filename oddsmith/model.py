@@ -1,0 +1,99 @@
+"""An exported model, scored in this process by the service's own code."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app import errors
+from app.modelling import model as modelling
+from app.modelling.answers import Answers
+from app.modelling.frames import as_frame
+from app.modelling.persistence import archive
+from app.tabular.readers.bodies import untyped_table
+from oddsmith import tables
+from oddsmith.errors import OddsmithError
+from oddsmith.tables import AnyFrame, Frame, Records
+
+
+def load(path: str | os.PathLike[str]) -> "Model":
+    """Opens a file from `oddsmith export`, `Client.export` or `Classifier.save`. No code in it is run."""
+    with refusals():
+        return Model(archive.load(Path(path).read_bytes()))
+
+
+class Model:
+    """A fitted model, which gives the answers that the service gives.
+
+    Rows are a pandas or polars DataFrame, or a list of dicts. Columns bind by name, others are ignored, and cells are
+    read as the training file's were. A row that the service would refuse raises `OddsmithError`.
+
+    Attributes:
+        classes: The target's classes, in the order of `predict_proba`'s columns.
+        features: The columns that a row must have.
+        positive_class: With two classes, the one that `probability` refers to.
+        threshold: With two classes, a row is labelled positive when its probability is above this.
+    """
+
+    def __init__(self, fitted: modelling.Model) -> None:
+        self._fitted = fitted
+        self.classes = list(fitted.classes)
+        self.features = [feature.name for feature in fitted.features]
+        self.positive_class = fitted.positive_class
+        self.threshold = fitted.threshold
+
+    def __repr__(self) -> str:
+        return f"<oddsmith.Model: {self._fitted.classifier.type} of {self._fitted.recipe.target!r}>"
+
+    def predict(self, rows: Frame | Records, threshold: float | None = None) -> NDArray[Any]:
+        """(rows,) each row's label."""
+        return np.array(self.classes, dtype=object)[self._answer(rows, threshold).predictions.labels]
+
+    def predict_proba(self, rows: Frame | Records) -> NDArray[np.float64]:
+        """(rows, classes) each class's probability."""
+        return self._answer(rows, None).predictions.probabilities
+
+    @overload
+    def answers(self, rows: Records, threshold: float | None = None) -> list[dict[str, Any]]: ...
+    @overload
+    def answers(self, rows: AnyFrame, threshold: float | None = None) -> AnyFrame: ...
+    def answers(self, rows: Any, threshold: float | None = None) -> Any:
+        """What `Client.predict` gives: labels, probabilities, points, grades and flags, as the same kind of table."""
+        answers = self._answer(rows, threshold)
+        return tables.like(rows, as_frame(answers.columns())) if tables.is_frame(rows) else answers.records()
+
+    def summary(self) -> dict[str, Any]:
+        """What was fitted: coefficients, effects or a card, by type."""
+        return self._fitted.summary()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the file that `load` and `oddsmith import` take."""
+        Path(path).write_bytes(archive.dump(self._fitted))
+
+    def _answer(self, rows: Frame | Records, threshold: float | None) -> Answers:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise RefusedError("invalid_request", f"A threshold is from 0 to 1, not {threshold}.")
+        schema = self._fitted.schema
+        with refusals():
+            if tables.is_frame(rows):
+                frame = tables.to_polars(rows, only=self.features)
+                read = schema.read_table(untyped_table(frame.get_columns(), frame.height))
+            else:
+                read = schema.read_records(tables.to_records(rows))
+            return Answers.of(self._fitted, read.checked(), threshold)
+
+
+class RefusedError(OddsmithError, ValueError):
+    """Also a ValueError, as scikit-learn expects of bad input."""
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    try:
+        yield
+    except errors.OddsmithError as error:
+        raise RefusedError(error.code, error.detail, [fault.model_dump() for fault in error.faults]) from None
