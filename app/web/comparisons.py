@@ -6,14 +6,15 @@ from fastapi import Query, Request, Response
 
 from app.errors import InvalidError, OddsmithError
 from app.evaluation.comparison import RankingMetric
-from app.routers.infrastructure.common import TheCaller, TheContext
+from app.routers.infrastructure.common import TheContext
 from app.schemas.common import Paging
 from app.schemas.evaluations import ComparisonRequest
-from app.schemas.models import ModelVersion
+from app.schemas.models import ModelBrief, ModelVersion
 from app.services.analysis import comparisons
 from app.services.context import Context
 from app.services.registry import datasets, models
-from app.web.forms import Fields, TheFields, chosen_method, validated
+from app.web import judging
+from app.web.forms import Fields, TheFields, TheSender, validated
 from app.web.jobs import watch
 from app.web.rendering import render
 from app.web.route import new_page_router
@@ -31,12 +32,12 @@ def show_choice(context: TheContext, request: Request, model: Annotated[str | No
 
 
 @router.post("/compare")
-def compare(context: TheContext, caller: TheCaller, request: Request, fields: TheFields) -> Response:
-    asked = {"models": fields.getlist("models"), "method": chosen_method(fields), "metric": fields.get("metric")}
+def compare(context: TheContext, caller: TheSender, request: Request, fields: TheFields) -> Response:
+    asked = {"models": fields.getlist("models"), "metric": fields.get("metric")}
     try:
         if len(fields.getlist("models")) < 2:
             raise InvalidError("too_few_models", "Tick at least two models.")
-        return watch(comparisons.start(context, caller, validated(ComparisonRequest, asked)))
+        return watch(comparisons.start(context, caller, validated(ComparisonRequest, asked | judging.trial_of(fields))))
     except OddsmithError as error:
         return _form(context, request, fields, [], error)
 
@@ -55,19 +56,21 @@ def _form(
     context: Context, request: Request, fields: Fields, ticked: list[ModelVersion], error: OddsmithError | None = None
 ) -> Response:
     """Offers each model's newest versions and its live one."""
-    offered = list(ticked)
-    for newest in models.list_models(context, _NAMES).items:
-        offered += [
-            *models.list_versions(context, newest.name, _VERSIONS_OF_EACH).items,
-            models.get(context, newest.name),
-        ]
+    offered: list[ModelBrief | ModelVersion] = list(ticked)
+    for newest in models.list_briefs(context, _NAMES).items:
+        recent = models.list_briefs(context, _VERSIONS_OF_EACH, newest.name).items
+        offered += recent
+        if newest.live_version not in [version.version for version in recent]:
+            offered.append(models.get(context, newest.name))
+    stored = datasets.list_datasets(context, Paging()).items
+    trained_on = {version.dataset.id for version in offered if version.dataset}
     return render(
         request,
         "compare.html",
         error,
         fields=fields,
         versions=list({version.reference: version for version in offered}.values()),
-        datasets=datasets.list_datasets(context, Paging()).items,
+        choices=judging.choices([it for it in stored if it.id in trained_on], stored, {it.target for it in offered}),
         metrics=get_args(RankingMetric),
         earlier=comparisons.REPORTS.page(context, Paging(limit=20)).items,
     )

@@ -1,20 +1,13 @@
-"""How figures, times and messages are written on a page."""
+"""How figures and times are written on a page."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import Any
 
-from markupsafe import Markup, escape
+from app.web.labels import label, prose
 
 UNDEFINED = "–"
 _SMALLEST_P_VALUE = 0.0001
-# The service's messages send a caller to a route; a reader has a page for that.
-_ON_A_PAGE = {
-    r"with GET /v1/evaluations/\{id\}/threshold": "with the slider in the model’s report",
-    r"GET /v1/(models|datasets)\S* lists them": "The home page lists what there is",
-    r"Undefined, and so null": "Undefined",
-}
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -76,24 +69,23 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some(names: Collection[str], most: int = 8) -> str:
+    """The first few of a list."""
+    return ", ".join(list(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def moment(at: datetime) -> str:
     return f"{at.day} {at:%b %Y, %H:%M} UTC"
 
 
-def label(name: str) -> str:
-    """A field's name as a heading."""
-    return name.replace("_", " ").capitalize()
+def duration(seconds: float) -> str:
+    """As a clock shows it."""
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes}:{seconds:02}"
 
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def prose(message: str) -> Markup:
-    """A message, with what it puts in backticks set as code."""
-    for pattern, words in _ON_A_PAGE.items():
-        message = re.sub(pattern, words, message)
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def _with_minus(text: str) -> str:
@@ -101,6 +93,6 @@ def _with_minus(text: str) -> str:
 
 
 _FORMATS: list[Callable[..., Any]] = [
-    number, fixed, signed, percent, ratio, p_value, plain, counted, moment, label, sentence, prose
+    number, fixed, signed, percent, ratio, p_value, plain, counted, some, moment, duration, label, sentence, prose
 ]  # fmt: skip
 FILTERS = {function.__name__: function for function in _FORMATS}

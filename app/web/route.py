@@ -8,10 +8,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from app.errors import ForbiddenError, NotFoundError, OddsmithError, UnauthenticatedError, UnreadableError
-from app.routers.infrastructure.problems import no_such_route
+from app.routers.infrastructure.problems import error_reply, no_such_route
 from app.routers.infrastructure.route import Handler, Route
+from app.schemas.access import Role
 from app.schemas.problems import invalid_fields
-from app.web.rendering import redirect, render
+from app.web.forms import read_fields
+from app.web.rendering import redirect, render, root_of
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -29,12 +31,21 @@ class PageRoute(Route):
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
 
+        async def answer(request: Request) -> Response:
+            _refuse_cross_site_post(request)
+            try:
+                return await handle(request)
+            except UnauthenticatedError as error:
+                return await _ask_to_sign_in(request, error)
+            except OddsmithError as error:
+                caller = request.scope.get("caller")
+                if caller is None or not caller.has(Role.ANALYST):
+                    raise
+                return await self.refusal(request, error)
+
         async def as_page(request: Request) -> Response:
             try:
-                _refuse_cross_site_post(request)
-                response = await handle(request)
-            except UnauthenticatedError:
-                response = _to_sign_in(request)
+                response = await answer(request)
             except OddsmithError as error:
                 response = _error_page(request, error)
             except RequestValidationError as error:
@@ -48,9 +59,13 @@ class PageRoute(Route):
 
         return as_page
 
+    async def refusal(self, request: Request, error: OddsmithError) -> Response:
+        """For a caller who may use the pages. A subclass shows it on the page whose form was refused."""
+        return _error_page(request, error)
 
-def new_page_router(prefix: str = "") -> APIRouter:
-    return APIRouter(prefix=prefix, route_class=PageRoute, include_in_schema=False)
+
+def new_page_router(prefix: str = "", route_class: type[PageRoute] = PageRoute) -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=route_class, include_in_schema=False)
 
 
 def own_path(path: str) -> str:
@@ -67,9 +82,22 @@ async def no_such_page(request: Request, error: HTTPException) -> Response:
     return response
 
 
+async def no_key(request: Request, error: UnauthenticatedError) -> Response:
+    """A person who follows a link into the API, such as to a model's own docs, is led to sign in."""
+    # Some HTTP clients accept HTML by default, but only a browser asks to have its requests upgraded.
+    if request.method == "GET" and "upgrade-insecure-requests" in request.headers:
+        return redirect("/sign-in?" + urlencode({"next": _address(request)}))
+    return error_reply(request.scope["path"], error)
+
+
 def _error_page(request: Request, error: OddsmithError) -> Response:
-    came_from = request.headers.get("referer", "").partition(f"://{request.headers.get('host')}")[2]
-    return render(request, "error.html", error, back=own_path(came_from))
+    return render(request, "error.html", error, back=_came_from(request))
+
+
+def _came_from(request: Request) -> str:
+    if request.headers.get("sec-fetch-site") not in (None, "same-origin"):
+        return "/"
+    return own_path(re.sub(r"^\w+://[^/]*", "", request.headers.get("referer", "")).removeprefix(root_of(request)))
 
 
 def _refuse_cross_site_post(request: Request) -> None:
@@ -78,7 +106,18 @@ def _refuse_cross_site_post(request: Request) -> None:
         raise ForbiddenError("cross_site_post", "This form was sent from another site's page, so nothing was done.")
 
 
-def _to_sign_in(request: Request) -> Response:
+async def _ask_to_sign_in(request: Request, error: UnauthenticatedError) -> Response:
+    """A form that was sent after its session ended is held in the sign-in page, which then sends it on."""
+    if request.method == "GET":
+        return redirect("/sign-in?" + urlencode({"next": _address(request)}))
+    most = request.scope["context"].settings.max_request_bytes
+    is_plain_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
+    if not is_plain_form or int(request.headers.get("content-length", most + 1)) > most:
+        return redirect("/sign-in?" + urlencode({"next": _came_from(request)}))
+    ended = UnauthenticatedError(error.code, "Your session has ended. Sign in, and what you typed will be sent.")
+    return render(request, "sign_in.html", ended, destination=_address(request), held=await read_fields(request))
+
+
+def _address(request: Request) -> str:
     path, query = quote(request.scope["path"], safe="/@"), request.scope["query_string"].decode("latin-1")
-    destination = f"{path}?{query}".rstrip("?") if request.method == "GET" else "/"
-    return redirect("/sign-in?" + urlencode({"next": destination}))
+    return f"{path}?{query}".rstrip("?")

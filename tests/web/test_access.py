@@ -1,7 +1,7 @@
 import pytest
 
-from tests.harness import eventually, ok, problem
-from tests.web.support import Page, post, visit
+from tests.harness import eventually, ok, problem, serving
+from tests.web.support import Page, post, send, visit
 
 REPORT = "/models/default-risk"
 
@@ -43,23 +43,56 @@ def test_a_copy_of_the_cookie_is_useless_after_signing_out(site):
     assert site.http.get("/", headers=copy).headers["location"].startswith("/sign-in")
 
 
-def test_revoking_a_key_signs_its_browser_out(site):
-    sign_in(site, site.command("keys", "create", "leaver", "--role", "analyst").stdout.strip())
-    assert visit(site, "/").url.path == "/"
-    site.command("keys", "revoke", "leaver")
-    eventually(lambda: visit(site, "/").url.path == "/sign-in")
+def test_revoking_a_key_signs_its_browser_out_of_every_process(site):
+    key = site.command("keys", "create", "leaver", "--role", "analyst").stdout.strip()
+    cookie = {"cookie": sign_in(site, key).headers["set-cookie"].partition(";")[0]}
+    with serving(site.store, job_worker=False) as other:
+
+        def statuses():
+            return [each.http.get("/", headers=cookie).status_code for each in (site, other)]
+
+        assert statuses() == [200, 200]
+        site.command("keys", "revoke", "leaver")
+        eventually(lambda: statuses() == [303, 303])
+
+
+def test_a_key_that_only_predicts_opens_nothing_but_a_models_own_docs(site):
+    refused = sign_in(site, "predict")
+    assert "cannot use these pages" in Page(refused, 403).text
+    assert "set-cookie" not in refused.headers
+    docs = "/v1/models/default-risk/docs"
+    assert sign_in(site, "predict", next=docs).headers["location"] == docs
+    assert site.http.get(docs).is_success
+    assert "needs a key with the analyst role" in visit(site, REPORT, 403).text
+    assert post(site, REPORT + "/threshold", {"threshold": "0.2"}, 403).tables == {}
+
+
+def test_a_second_sign_in_ends_the_browsers_first_session(site):
+    first = {"cookie": sign_in(site, "admin").headers["set-cookie"].partition(";")[0]}
+    sign_in(site, "analyst")
+    assert site.http.get("/", headers=first).headers["location"].startswith("/sign-in")
+
+
+def test_a_form_sent_after_its_session_has_ended_is_held_and_sent_on(site):
+    typed = {"target": "0", "features": ["2", "3"], "classifier": "logistic", "name": "no spaces"}
+    page = post(site, "/datasets/default", typed, 401)
+    assert "session has ended" in page.text
+    page = send(site, page, "sign-in", {"key": "odd_wrong"}, 401)
+    fields = page.fields("sign-in") | {"key": site.keys["analyst"]}
+    response = site.http.post("/sign-in", data=fields, follow_redirects=True)
+    (form,) = (page := Page(response, 422)).forms.keys() - {"sign-out", "subsets"}
+    assert page.fields(form).items() >= typed.items()
+    assert site.keys["analyst"] not in response.text
 
 
 def test_roles_decide_what_is_offered_and_allowed(site):
-    sign_in(site, "predict")
-    assert "needs a key with the analyst role" in visit(site, REPORT, 403).text
     sign_in(site, "analyst")
     page = post(site, REPORT + "/threshold", {"threshold": "0.2"})
     promotion = page.url.path + "/promote"
-    assert promotion not in page.values("form", "action")
+    assert "promote" not in page.forms
     post(site, promotion, status=403)
     sign_in(site, "admin")
-    assert promotion in visit(site, page.url.path).values("form", "action")
+    assert "promote" in visit(site, page.url.path).forms
     assert post(site, promotion).tables["Events"][1][:2] == ["Version 2 became live, in place of version 1", "admin"]
 
 
@@ -100,3 +133,17 @@ def test_only_a_browser_outside_the_api_gets_a_page_for_a_wrong_address(site):
 def test_pages_stay_out_of_the_openapi_document(site):
     paths = ok(site.http.get("/openapi.json"))["paths"]
     assert {path.split("/")[1] for path in paths} <= {"v1", "v2", "health", "metrics"}
+
+
+def test_the_log_is_set_up_and_erased_by_admins_only(site):
+    sign_in(site, "analyst")
+    assert "settings" not in visit(site, REPORT + "/log").forms
+    for action in ("settings", "stop", "erase"):
+        assert "admin role" in post(site, f"{REPORT}/log/{action}", {"id_column": "id", "id": "1"}, 403).text
+
+
+def test_a_link_to_a_models_docs_leads_a_browser_to_sign_in(site):
+    docs = "/v1/models/default-risk/docs"
+    problem(site.http.get(docs, headers={"accept": "text/html"}), 401)
+    page = Page(site.http.get(docs, headers={"upgrade-insecure-requests": "1"}, follow_redirects=True))
+    assert page.fields("sign-in")["next"] == docs

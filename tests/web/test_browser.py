@@ -1,11 +1,10 @@
-import os
-import shutil
+import re
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.harness import DEFAULT_CSV, fresh_name, ok
-from tests.web.support import HOSTILE_CLASSES, HOSTILE_COLUMNS, HOSTILE_LEVELS, evaluate, table
+from tests.web.support import HOSTILE_CLASSES, HOSTILE_COLUMNS, HOSTILE_LEVELS, evaluate, installed, loans, table
 
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -13,16 +12,14 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="module")
 def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        assert "CI" not in os.environ, "CI must install Chromium"
-        pytest.skip("no `chromium` on PATH: install it to test the pages in a browser")
+    chromium = installed("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
 def open_page(browser):
-    """Any error in a script, failed load or breach of the security policy fails the test."""
+    """Any error in a script, failed load or breach of the security policy fails the test. A refusal does not."""
     contexts, errors = [], []
 
     def opened(url, **options):
@@ -37,7 +34,7 @@ def open_page(browser):
     yield opened
     for context in contexts:
         context.close()
-    assert errors == []
+    assert [error for error in errors if not re.search("status of (401|422)", str(error))] == []
 
 
 def press(page, button):
@@ -49,8 +46,12 @@ def confusion(page):
 
 
 def plots_drawn(page):
-    page.wait_for_load_state()
-    return page.locator("img").evaluate_all("images => images.filter(image => image.naturalWidth).length")
+    images = page.locator("section:visible img")
+    return len(images.evaluate_all("images => Promise.all(images.map(image => image.decode()))"))
+
+
+def open_section(page, name):
+    page.get_by_role("navigation", name="Sections").get_by_role("link", name=name).press("Enter")
 
 
 def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path):
@@ -61,11 +62,13 @@ def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path)
     press(page, "Upload")
     page.get_by_label("Column to predict").select_option(label="default (2 classes)")
     expect(page.get_by_label("Positive class of student")).to_be_hidden()
-    page.get_by_label("Classifier").select_option("lda")
+    page.locator("[name=classifier]").select_option("lda")
     press(page, "Train and validate")
 
     expect(page.get_by_text("Out of sample: 10,000 rows, judged on 10-fold cross-validation")).to_be_visible()
-    assert plots_drawn(page) == 4
+    assert plots_drawn(page) == 2
+    open_section(page, "Threshold")
+    expect(page.get_by_text("Is it good?")).to_be_hidden()
     key = {"authorization": f"Bearer {keyed.keys['analyst']}"}
     (evaluation,) = ok(keyed.http.get("/v1/evaluations?model=default-lda", headers=key))["items"]
     points = ok(keyed.http.get(f"/v1/evaluations/{evaluation['id']}/curves/thresholds", headers=key))["points"]
@@ -76,7 +79,17 @@ def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path)
         page.get_by_role("slider").press("ArrowLeft")
     expect(confusion(page)).to_have_text(counts[0.2])
     expect(page.get_by_label("Threshold to keep")).to_have_value("0.2")
+    page.get_by_label("Threshold to keep").fill(",7")
+    expect(confusion(page)).to_have_text(counts[0.7])
+    expect(page.get_by_role("slider")).to_have_value("70")
+    page.get_by_label("Threshold to keep").fill("7")
+    expect(page.get_by_role("status")).to_contain_text("Threshold: ")
+    expect(confusion(page)).to_have_text(["–"] * 4)
+    page.get_by_label("Or the share to approve").fill("90%")
+    expect(page.locator("[data-shows=approved]")).to_have_text("90.0%")
+    expect(page.get_by_label("Threshold to keep")).not_to_have_value("7")
 
+    open_section(page, "Score a case")
     row = {"student": "Yes", "balance": 2100, "income": 40000}
     (answer,) = ok(keyed.http.post("/v1/models/default-lda/predict", json={"rows": [row]}, headers=key))["predictions"]
     case = page.locator("#case")
@@ -93,19 +106,53 @@ def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path)
         page.get_by_role("link", name="Download the report").press("Enter")
     download.value.save_as(file := tmp_path / "report.html")
     copy = open_page(file.as_uri(), offline=True)
-    assert plots_drawn(copy) == 4
+    assert plots_drawn(copy) == 6
     copy.get_by_role("slider").press("End")
     expect(confusion(copy)).to_have_text(counts[1])
 
-    page.go_back()
-    expect(page.get_by_label("Column to predict")).to_be_visible()
+
+def test_an_ended_session_or_a_refusal_loses_neither_a_chosen_file_nor_a_form(keyed, open_page, tmp_path):
+    name, key = fresh_name(), keyed.keys["analyst"]
+    (file := tmp_path / "loans.csv").write_bytes(loans(100))
+    page = open_page(keyed.url + "/upload")
+    page.keyboard.type(key + "\n")
+    page.get_by_label("File", exact=True).set_input_files(file)
+    cookies = page.context.cookies()
+    page.context.clear_cookies()
+    press(page, "Upload")
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    page.context.add_cookies(cookies)
+    page.get_by_label("Delimiter").fill("ab")
+    press(page, "Upload")
+    expect(page.get_by_role("alert")).to_contain_text("Delimiter: ")
+    page.get_by_label("Delimiter").clear()
+    press(page, "Upload")
+
+    page.get_by_label("Column to predict").select_option(label="status (2 classes)")
+    expect(page.get_by_text("Leaving out incomplete rows would keep")).to_be_visible()
+    page.get_by_label("Use weight").uncheck()
+    page.get_by_label("Model name").fill(name)
+    page.context.clear_cookies()
+    press(page, "Train and validate")
+    page.get_by_label("API key").fill(key)
+    press(page, "Sign in")
+    expect(page.get_by_role("heading", level=1)).to_contain_text(f"{name} version 1")
+
+    open_section(page, "Threshold")
+    page.get_by_label("Threshold to keep").fill("2")
+    press(page, "Save as a new version")
+    expect(page.get_by_role("alert")).to_contain_text("Threshold: ")
+    page.get_by_label("Threshold to keep").fill("0,25")
+    page.get_by_role("button", name="Save as a new version").dblclick()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(f"{name} version 2")
+    assert len(page.request.get(f"{keyed.url}/v1/models/{name}/versions").json()["items"]) == 2
 
 
 def test_without_scripts_the_forms_still_lead_to_a_report(service, open_page):
     page = open_page(f"{service.url}/datasets/{service.upload(table('pq'))['id']}", java_script_enabled=False)
     page.get_by_label("Column to predict").select_option(label="y (2 classes)")
     press(page, "Train and validate")
-    press(page, "Cross-validate it")
+    open_section(page, "Score a case")
     press(page, "Score this case")
     expect(page.get_by_text("probability that y is q")).to_be_visible()
 
@@ -116,10 +163,16 @@ def test_pages_fit_a_phone_and_label_every_control(service, open_page):
     evaluate(service, names[0], folds=2)
     service.run("/v1/drift-checks", {"model": names[0], "dataset": dataset["id"]})
     comparison = service.run("/v1/comparisons", {"models": names, "method": {"type": "holdout"}})
-    made = [f"/datasets/{dataset['id']}", f"/models/{names[0]}", f"/comparisons/{comparison['id']}"]
+    sections = ["performance", "threshold", "calibration", "fit", "recipe", "case", "monitoring", "history", "summary"]
+    made = [f"/models/{names[0]}#{section}" for section in sections]
+    made += [f"/datasets/{dataset['id']}", f"/models/{names[0]}/log", f"/comparisons/{comparison['id']}"]
     page = open_page(service.url, viewport={"width": 340, "height": 700})
     for path in ["/", "/upload", "/compare", "/sign-in", *made]:
         page.goto(service.url + path)
+        page.locator("details").evaluate_all("parts => parts.forEach(part => part.open = true)")
+        page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) }")
         assert page.evaluate("document.documentElement.scrollWidth") == 340, path
+        too_wide = "tables => tables.filter(it => it.scrollWidth > it.clientWidth).map(it => it.ariaLabel)"
+        assert page.locator(".scroll").evaluate_all(too_wide) == [], path
         unlabelled = "controls => controls.filter(it => !it.labels.length && !it.ariaLabel).map(it => it.name)"
         assert page.locator("input:not([type=hidden]), select, textarea").evaluate_all(unlabelled) == [], path

@@ -17,6 +17,13 @@ from app.web import formats
         (formats.ratio, 0.52373, "0.5237"),
         (formats.p_value, 4e-135, "< 0.0001"),
         (formats.prose, "Set `<b>` & go", "Set <code>&lt;b&gt;</code> &amp; go"),
+        (
+            formats.prose,
+            'Set `positive_class`, or `missing: "drop"`',
+            "Set “Positive class”, or “Missing values” set to “Leave out incomplete rows”",
+        ),
+        (formats.prose, "Use `types=<b>:date`", "Use “Column types” set to “&lt;b&gt;:date”"),
+        (formats.duration, 125.7, "2:05"),
     ],
 )
 def test_how_a_value_is_written(write, value, text):

@@ -2,6 +2,7 @@ import base64
 import json
 from xml.etree import ElementTree
 
+import numpy as np
 import psutil
 import pytest
 
@@ -15,6 +16,7 @@ from tests.web.support import (
     Page,
     evaluate,
     post,
+    send,
     table,
     visit,
 )
@@ -36,6 +38,10 @@ def datasets(service):
 def validated(service, default_dataset):
     name = service.train(default_dataset)["name"]
     return name, evaluate(service, name)
+
+
+def plot_names(page):
+    return {source.rpartition("/")[2].partition(".")[0] for source in page.values("img", "src")}
 
 
 def plots_of(service, page):
@@ -71,6 +77,40 @@ def test_training_figures_are_never_passed_off_as_out_of_sample(service, default
     assert "Not out of sample" in visit(service, f"/models/{name}", evaluation=in_sample["id"]).text
 
 
+def test_the_strongest_evidence_is_the_headline_however_old(service, datasets):
+    name = service.train(datasets[2], "y")["name"]
+    evaluate(service, name, folds=3)
+    weaker = evaluate(service, name, "holdout")
+    assert "3-fold cross-validation. This is the strongest" in visit(service, f"/models/{name}").text
+    assert "holdout. This is not the strongest" in visit(service, f"/models/{name}", evaluation=weaker["id"]).text
+
+
+def test_the_boundary_starts_on_the_most_telling_features(service):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 4)).round(3)
+    lines = [",".join(map(str, [*row, int(2 * row[3] + row[2] + random.normal() > 0)])) for row in x]
+    name = service.train(service.upload("\n".join(["a,b,c,d,y", *lines]).encode()), "y")["name"]
+    assert visit(service, f"/models/{name}").values("img", "src")[-1].endswith("x=d&y=c")
+    assert visit(service, f"/models/{name}", x=0, y=0).values("img", "src")[-1].endswith("x=a&y=d")
+
+
+def test_a_refused_action_is_shown_in_the_report_with_what_was_typed(service, validated):
+    page = visit(service, f"/models/{validated[0]}")
+    refused = send(service, page, "evaluations", {"cross_validation.folds": "1"}, 422)
+    assert "Folds: Input should be greater" in refused.text
+    assert refused.fields("evaluations")["cross_validation.folds"] == "1"
+    assert refused.tables == page.tables
+    assert send(service, page, "threshold", {"threshold": "1,5"}, 422).fields("threshold")["threshold"] == "1,5"
+
+
+def test_a_threshold_sent_twice_is_kept_once(service, datasets):
+    name = service.train(datasets[2], "y")["name"]
+    evaluate(service, name, folds=2)
+    page = visit(service, f"/models/{name}")
+    for _ in range(2):
+        assert send(service, page, "threshold", {"threshold": ",3"}).url.path == f"/models/{name}@2"
+
+
 def test_another_models_evaluation_is_refused(service, default_model, validated):
     name, evaluation = validated
     assert f"is of {name}@1" in visit(service, f"/models/{default_model}", 422, evaluation=evaluation["id"]).text
@@ -93,14 +133,17 @@ def test_the_sliders_stops_agree_with_evaluations_at_those_thresholds(service, d
         ]
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("classifier", CLASSIFIERS, ids=lambda settings: "-".join(map(str, settings.values())))
+@pytest.mark.parametrize(
+    ("classifier", "classes"),
+    [(it, size) for it in CLASSIFIERS for size in (2, 3) if size == 2 or it["type"] not in ("scorecard", "additive")],
+    ids=str,
+)
 def test_every_classifier_has_a_report_and_scores_a_case(service, datasets, classifier, classes):
-    name = service.train(datasets[classes], "y", classifier=classifier)["name"]
-    evaluation = evaluate(service, name, folds=2)
+    model = service.train(datasets[classes], "y", classifier=classifier, validate={"type": "holdout"})
+    name, evaluation = model["name"], ok(service.http.get(f"/v1/evaluations/{model['evaluation']}"))
     page = visit(service, f"/models/{name}")
     assert page.rows("Metrics")["Error"][0] == f"{evaluation['metrics']['error']:.2%}"
-    assert len(page.values("img", "src")) == 4
+    assert {"roc", "calibration", "lift", "boundary"} <= plot_names(page)
     assert bool(page.values("div", "data-stops")) == (classes == 2)
     assert "None" not in page.text
     (expected,) = service.predict(name, [{"u": 0.5, "v": 0, "kind": "b"}])
@@ -121,7 +164,7 @@ def test_a_tuned_model_shows_what_was_chosen(service, datasets):
     page = visit(service, f"/models/{service.train(datasets[2], 'y', tune=tune)['name']}")
     assert "Ridge1 (tuned)" in page.text
     assert "Standardisedyes Polynomial degree2" in page.text
-    assert len(plots_of(service, page)) == 2
+    assert plot_names(page) == {"tuning", "boundary"}
 
 
 def test_an_imported_model_is_evaluated_on_a_test_dataset(service, default_model, default_dataset):
@@ -140,7 +183,7 @@ def test_a_test_dataset_of_one_class_has_no_curves(service, datasets):
     evaluate(service, name, "test", dataset=service.upload(table("p"))["id"])
     page = visit(service, f"/models/{name}/report.html")
     assert page.rows("Metrics")["AUC"][0] == "–"
-    assert page.values("img", "src") == []
+    assert "ROC curve" not in page.values("img", "alt")
 
 
 def test_a_bootstrap_says_that_rows_are_counted_again(service, datasets):
@@ -173,7 +216,7 @@ def test_a_drift_check_appears_in_the_report(service, datasets):
     assert "checked last" not in post(service, f"/models/{name}/drift-checks", {"dataset": datasets[2]["id"]}).text
     page = post(service, f"/models/{name}/drift-checks", {"dataset": newer["id"]})
     assert f"In {newer['name']}, the rows checked last" in page.text
-    assert "1 of 3 features moved" in page.text
+    assert "and kind moved" in page.text
     rows = page.rows(f"Drift in {newer['name']}")
     assert rows["u"][:2] == ["0.000", "stable"]
     assert (rows["kind"][1], rows["kind"][-1]) == ("drifted", "new")
@@ -188,7 +231,7 @@ def test_a_threshold_is_kept_promoted_and_rolled_back(service, datasets):
     assert list(post(service, f"/models/{name}@1/promote").rows("Events"))[1:] == [
         "Version 1 became live, in place of version 2",
         "Version 2 became live, in place of version 1",
-        "Version 2 was made with a new threshold",
+        "Version 2 was made with a new threshold or grades",
         "Version 1 became live",
         "Version 1 was trained",
     ]
@@ -201,7 +244,7 @@ def test_the_file_refers_to_nothing_outside_itself(service, validated):
     page = Page(response)
     addresses = [it[key] for _, it in page.tags for key in ("src", "href", "action") if key in it]
     assert all(address.startswith(("#", "data:")) for address in addresses)
-    assert len(plots_of(service, page)) == 4
+    assert len(plots_of(service, page)) == 6
     assert page.tables == visit(service, f"/models/{name}").tables
 
 
@@ -216,7 +259,13 @@ def test_reports_keep_the_large_libraries_out_of_the_api_process(service, valida
 
 def test_users_text_stays_text_on_every_page_and_plot(service):
     dataset = service.upload(table(HOSTILE_CLASSES, HOSTILE_COLUMNS, HOSTILE_LEVELS))
-    fields = {"target": 3, "features": [0, 1, 2], "classifier": "logistic", "name": (name := fresh_name())}
+    fields = {
+        "target": 3,
+        "features": [0, 1, 2],
+        "classifier": "logistic",
+        "method": "none",
+        "name": (name := fresh_name()),
+    }
     post(service, f"/datasets/{dataset['id']}", fields)
     other = service.train(dataset, HOSTILE_COLUMNS[3], classifier={"type": "gaussian_mixture"})["name"]
     evaluate(service, name, folds=2)

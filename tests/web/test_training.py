@@ -1,9 +1,12 @@
+import gzip
+
 import pytest
 
-from tests.harness import fresh_name, ok, serving
-from tests.web.support import Page, post, table, visit
+from tests.embedded import embedded
+from tests.harness import fresh_name, ok
+from tests.web.support import Page, post, send, shown, table, train, visit
 
-CHOICE = {"target": 3, "features": [0, 1, 2, 3], "classifier": "logistic"}
+CHOICE = {"target": 3, "features": [0, 1, 2, 3], "classifier": "logistic", "method": "cross_validation"}
 
 
 @pytest.fixture(scope="module")
@@ -11,34 +14,36 @@ def form(service):
     return f"/datasets/{service.upload(table('pq'))['id']}"
 
 
-def send(service, content, status=200, **fields):
+def upload(service, content, status=200, **fields):
     files = {"file": ("Q3 Loans.csv", content)}
     return Page(service.http.post("/upload", data=fields, files=files, follow_redirects=True), status)
 
 
 def test_an_empty_store_says_what_to_do_and_jobs_are_listed_until_cancelled(tmp_path):
-    with serving(tmp_path / "store", job_worker=False) as service:
+    with embedded(tmp_path / "store", job_worker=False) as service:
         assert "Start with a table of past cases" in visit(service, "/").text
         assert "there are none" in visit(service, "/compare").text
         assert "10,000 rows" in post(service, "/upload/example").text
         job = ok(service.submit("/v1/models", service.training({"id": "default"}), wait=0), 202)
-        assert visit(service, "/").rows("Running jobs")["Training"][0] == "queued"
-        assert "made no model" in post(service, f"/jobs/{job['id']}/validate", status=409).text
+        assert visit(service, "/").rows("Jobs")["Training"][:2] == [job["models"][0], "queued"]
+        assert "after it was asked for" in visit(service, f"/jobs/{job['id']}").text
         assert "was cancelled" in post(service, f"/jobs/{job['id']}/cancel").text
-        assert "Running jobs" not in visit(service, "/").tables
+        assert "Jobs" not in visit(service, "/").tables
 
 
 def test_an_upload_is_named_after_its_file_and_read_as_asked(service):
-    page = send(service, b"code;y\n1;a\n2;-\n1;b\n", types="code:categorical", missing_values="-\r\nx", header_row="1")
+    page = upload(
+        service, b"code;y\n1;a\n2;-\n1;b\n", types="code:categorical", missing_values="-\r\nx", header_row="1"
+    )
     assert "q3-loans" in page.text
-    assert [(name, kind, missing) for _, name, kind, _, missing, _ in page.tables["Columns"][1:]] == [
+    assert [(name, kind, missing) for _, name, kind, *_, missing, _ in page.tables["Columns"][1:]] == [
         ("code", "categorical", "0"),
         ("y", "categorical", "1"),
     ]
 
 
 def test_a_refused_upload_says_why_and_keeps_the_form(service):
-    page = send(service, table("pq"), 422, name="no spaces")
+    page = upload(service, table("pq"), 422, name="no spaces")
     assert "A name has up to 100 letters" in page.text
     assert "no spaces" in page.values("input", "value")
     assert "Send the file with this form" in post(service, "/upload", {"file": "text"}, 415).text
@@ -47,7 +52,14 @@ def test_a_refused_upload_says_why_and_keeps_the_form(service):
 def test_the_form_becomes_the_apis_recipe(service, form):
     name = fresh_name()
     settings = {"svm.kernel": "linear", "svm.cost": "[0.1, 1]", "svm.class_weights": "balanced", "knn.k": "3"}
-    more = {"features": [0, 2, 3], "positive.3": 0, "missing": "impute", "threshold": "0.3", "degree": "2"}
+    more = {
+        "features": [0, 2, 3],
+        "positive.3": 0,
+        "missing": "impute",
+        "threshold": "0.3",
+        "degree": "2",
+        "method": "none",
+    }
     post(service, form, CHOICE | settings | more | {"classifier": "svm", "name": name})
     model = ok(service.http.get(f"/v1/models/{name}"))
     assert (model["features"], model["positive_class"], model["threshold"]) == (["u", "kind"], "p", 0.3)
@@ -71,7 +83,9 @@ def test_a_numeric_target_takes_the_positive_class_chosen(service, classes):
         ({"features": [9]}, "Choose the feature"),
         ({"classifier": "forest"}, "forest"),
         ({"classifier": "knn", "knn.k": "500"}, "only 120 rows"),
-        ({"logistic.ridge": "0,5"}, "valid number"),
+        ({"logistic.ridge": "some"}, "Ridge: Input should be a valid number"),
+        ({"logistic.ridge": "1,000"}, "thousands or decimals"),
+        ({"degree": "0"}, "Polynomial degree: "),
     ],
 )
 def test_a_refused_choice_says_why_and_keeps_the_form(service, form, change, cause):
@@ -84,21 +98,122 @@ def test_a_refused_choice_says_why_and_keeps_the_form(service, form, change, cau
 def test_a_new_model_is_validated_once_with_as_many_folds_as_fit(service, rows, expected):
     name, dataset = fresh_name(), service.upload(table("pq", rows=rows))
     fields = CHOICE | {"features": [0], "logistic.ridge": "1", "name": name}
-    (onward,) = post(service, f"/datasets/{dataset['id']}", fields).values("form", "action")
-    for _ in range(2):
-        assert expected in post(service, onward).text
+    assert expected in post(service, f"/datasets/{dataset['id']}", fields).text
     assert len(ok(service.http.get("/v1/evaluations", params={"model": name}))["items"]) == (rows > 3)
 
 
-def test_validation_keeps_the_groups_that_tuning_did(service):
+def test_a_validation_that_fails_leaves_no_model(service):
+    name, dataset = fresh_name(), service.upload(table("pq", rows=20) + b",1,a,p\n,1,a,q\n" * 5)
+    typed = {"name": name, "missing": "drop", "cross_validation.folds": "12"}
+    page = post(service, f"/datasets/{dataset['id']}", CHOICE | typed)
+    assert "The training failed, and stored nothing" in page.text
+    assert page.fields(dataset["id"]).items() >= typed.items()
+    assert service.http.get(f"/v1/models/{name}").status_code == 404
+
+
+def test_training_again_keeps_the_groups_that_tuning_had(service):
     dataset = service.upload(table("pq", levels=[f"customer {number}" for number in range(20)]))
-    tune = {"grid": {"ridge": [1]}, "group_column": "kind"}
-    job = ok(service.submit("/v1/models", service.training(dataset, "y", tune=tune)))
-    assert "grouped by kind" in post(service, f"/jobs/{job['id']}/validate").text
+    name = service.train(dataset, "y", tune={"grid": {"ridge": [1]}, "group_column": "kind", "folds": 3})["name"]
+    page = send(service, visit(service, f"/datasets/{dataset['id']}", like=name), dataset["id"])
+    assert "grouped by kind" in page.text
+    assert shown(service, page)["recipe"]["tune"] == ok(service.http.get(f"/v1/models/{name}@1"))["recipe"]["tune"]
 
 
-def test_a_failed_job_says_why_and_leads_back(service):
-    form = f"/datasets/{service.upload(table('pq') + b',1,a,p')['id']}"
-    page = post(service, form, CHOICE | {"missing": "error"})
-    assert "The job failed" in page.text
-    assert form in page.values("a", "href")
+def test_what_was_read_and_left_out_is_shown(service):
+    content = gzip.compress(b"Loans of May\nx;y;z\n" + b"1,5;a;1\n2,5;b;2\n" * 30 + b"1;2;3;4\n" + b"3,5;a;3\n" * 5)
+    assert "Skip lines that do not fit" in upload(service, content, 422).text
+    page = upload(service, content, skip_bad_lines="true")
+    for fact in ("Formatcsv, in gzip", "Delimitersemicolon", "Decimal markcomma", "Headerline 2"):
+        assert fact in page.text
+    assert page.rows("Lines left out")["63"][-1] == "1;2;3;4"
+
+
+def test_blanks_are_kept_by_default_and_the_cost_of_dropping_them_is_told(service, book):
+    page, blanks = visit(service, f"/datasets/{book['id']}"), book["columns"][2]["missing"]
+    fields = page.fields(book["id"]) | {"target": "7"}
+    assert fields["missing"] == "indicate"
+    told = post(service, f"/datasets/{book['id']}/drop-cost", fields).text
+    assert f"would keep {600 - blanks} of 600 rows" in told
+    assert "no blanks" in post(service, f"/datasets/{book['id']}/drop-cost", fields | {"features": "3"}).text
+    dropped = shown(service, train(service, book, {"missing": "drop"}))
+    bad = sum(dropped["training"]["confusion"]["bad"].values())
+    assert f"to {bad / dropped['rows']:.1%}" in told
+
+
+def test_steps_roles_and_grades_reach_the_recipe_and_come_back_to_the_form(service, book):
+    steps = {"clip.2": "0.01, 0.99", "log.2": "true", "spline.2": "3", "cuts.3": "-0.5, 1", "pool.4": "0.01"}
+    typed = steps | {"protected": "5", "weight_column": "6", "unseen": "average", "grades": "A 0.1\nB 1"}
+    typed |= {"method": "out_of_time", "out_of_time.date_column": '"opened"', "out_of_time.from": "2024-09-01"}
+    model = shown(service, train(service, book, typed | {"features": ["2", "3", "4", "5", "6"]}))
+    recipe = model["recipe"]
+    assert model["features"] == ["income", "debt", "home"]
+    assert (recipe["protected"], recipe["weight_column"], recipe["unseen"]) == (["sex"], "weight", "average")
+    assert recipe["transforms"]["income"].items() >= {"clip": [0.01, 0.99], "log": True, "spline": 3}.items()
+    again = visit(service, f"/datasets/{book['id']}", like=model["name"])
+    assert again.fields(book["id"]).items() >= typed.items()
+    assert shown(service, send(service, again, book["id"]))["recipe"] == recipe
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"cuts.2": "5 3"}, "Steps of income: the numbers of “Cuts” must rise"),
+        ({"spline.3": "many"}, "Spline columns of debt: "),
+        ({"grades": "A 5%"}, "Grades: the last grade"),
+        ({"grades": "A"}, "needs a name and its highest probability"),
+        ({"classifier": "knn", "weight_column": "6"}, "cannot be fitted with a “Sampling weights”"),
+    ],
+)
+def test_a_refusal_speaks_of_the_forms_labels(service, book, change, cause):
+    assert cause in train(service, book, change, 422).text
+
+
+def test_a_subset_is_made_and_says_how(service, book):
+    page = visit(service, f"/datasets/{book['id']}")
+    where = {
+        "column.1": "1",
+        "op.1": "<",
+        "value.1": "2024-07-01",
+        "column.2": "4",
+        "op.2": "in",
+        "value.2": "own; rent",
+    }
+    made = send(service, page, "subsets", where | {"name": fresh_name()})
+    assert "299 rows" in made.text
+    assert "where opened is below 2024-07-01 and home is one of own; rent" in made.text
+    refused = send(service, page, "subsets", where | {"name": "none", "value.1": "2020-01-01"}, 422)
+    assert refused.fields("subsets")["value.1"] == "2020-01-01"
+
+
+def test_a_failed_job_gives_its_cause_and_the_form_as_it_was_sent(service):
+    dataset = service.upload(table("pq") + b",1,a,p")
+    typed = {"target": "3", "features": ["0", "2"], "positive.3": "0", "name": fresh_name(), "missing": "error"}
+    typed |= {"classifier": "svm", "svm.cost": "[0.5, 2]", "svm.kernel": "linear", "threshold": "0.3", "degree": "2"}
+    page = send(service, visit(service, f"/datasets/{dataset['id']}"), dataset["id"], typed)
+    assert "The training failed" in page.text
+    assert "alert" in page.values("div", "role")
+    assert page.fields(dataset["id"]).items() >= typed.items()
+    assert typed["name"] in send(service, page, dataset["id"], {"missing": "drop", "method": "none"}).text
+
+
+def test_a_form_sent_twice_trains_once_and_again_once_it_is_changed(service, form):
+    page, name = visit(service, form), fresh_name()
+    for ridge in ("1", "1", "2"):
+        send(service, page, form.rpartition("/")[2], {"target": 3, "name": name, "logistic.ridge": ridge})
+    versions = ok(service.http.get(f"/v1/models/{name}/versions"))["items"]
+    assert [version["classifier"]["ridge"] for version in versions] == [2, 1]
+
+
+@pytest.mark.parametrize(("classes", "rarer"), [(["good", "good", "bad"], "bad"), (["0", "0", "1"], "1")])
+def test_the_rarer_class_is_offered_as_the_positive_one(service, classes, rarer):
+    name, dataset = fresh_name(), service.upload(table(classes))
+    page = visit(service, f"/datasets/{dataset['id']}")
+    assert f"{rarer} (33.3% of rows)" in page.text
+    send(service, page, dataset["id"], {"target": 3, "name": name})
+    assert ok(service.http.get(f"/v1/models/{name}"))["positive_class"] == rarer
+
+
+def test_another_missing_code_leaves_the_usual_words_missing(service):
+    page = upload(service, b"x,y\n1,a\n-999,b\nNA,a\n2,b\n", extra_missing_values="-999")
+    assert page.tables["Columns"][1][2] == "numeric"
+    assert page.tables["Columns"][1][-2] == "2"

@@ -8,22 +8,24 @@ from app.modelling.inputs.features import Feature
 from app.routers.infrastructure.common import TheContext
 from app.schemas.predictions import PredictionReply
 from app.services.registry import models
-from app.services.serving import prediction
+from app.services.serving import dispatch, prediction
 from app.web.forms import TheFields, picked
 from app.web.rendering import render
 from app.web.route import new_page_router
 
 router = new_page_router("/models")
 
+_NEW_LEVEL = "(a level not seen in training)"
+
 
 @router.post("/{ref}/case")
 async def score_case(context: TheContext, request: Request, ref: str, fields: TheFields) -> Response:
     """A post, so that a customer's values stay out of addresses and browser histories."""
     model = await anyio.to_thread.run_sync(models.get, context, ref)
-    served = await prediction.served_model(context, model.reference)
+    served = await dispatch.served_model(context, model.reference)
     try:
         row = {feature.name: _cell(feature, fields.get(str(place))) for place, feature in enumerate(model.inputs)}
-        reply = await prediction.in_child(context, served, prediction.predict_rows, {"rows": [row], "explain": True})
+        reply = await dispatch.in_child(context, served, prediction.predict_rows, {"rows": [row], "explain": True})
     except OddsmithError as error:
         return render(request, "case.html", error, model=model, fields=fields)
     (answer,) = PredictionReply.model_validate(reply).predictions
@@ -31,4 +33,5 @@ async def score_case(context: TheContext, request: Request, ref: str, fields: Th
 
 
 def _cell(feature: Feature, text: str | None) -> str | None:
-    return picked(feature.levels, text, f"level of {feature.name}") if feature.levels and text else text
+    """A number goes to the model as it was typed. A level is chosen by position, the last being one that is new."""
+    return picked([*feature.levels, _NEW_LEVEL], text, f"level of {feature.name}") if feature.levels and text else text

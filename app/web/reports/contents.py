@@ -1,52 +1,64 @@
-"""Gathering everything that the model report says, for the page and for the file alike."""
+"""What a model's report says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-import anyio
 from pydantic import BaseModel
 
-from app.errors import InvalidError, Notice
-from app.evaluation.methods import OnTraining
+from app.errors import Notice
+from app.evaluation.segments import Segment
 from app.modelling.recipe import Recipe
 from app.schemas.access import AuditEntry
-from app.schemas.common import Page, Paging
+from app.schemas.common import ModelId, Page
+from app.schemas.datasets import Dataset
+from app.schemas.decisions import DecisionLog, MonitoringReport
 from app.schemas.drift_checks import DriftCheck
 from app.schemas.evaluations import Evaluation
-from app.schemas.models import ModelVersion
-from app.services.access import audit
-from app.services.analysis import drift_checks, evaluations
-from app.services.context import Context
-from app.services.registry import models
-from app.web import figures
-from app.web.figures import Figure
-from app.web.forms import picked
-from app.web.reports.slider import Slider, threshold_slider
+from app.schemas.models import ModelBrief, ModelVersion
+from app.services.registry.abilities import Abilities
+from app.web.reports import evidence
+from app.web.reports.slider import Slider
 from app.web.reports.summaries import Fit, class_sizes, describe_fit
 
-_LISTED = Paging(limit=50)
 _MOST_CLASSES_OVERLAID = 7
+_REMARKS = ("columns_left_out", "values_imputed", "rows_dropped", "feature_dropped", "undefined_metric")
 
 
 class View(BaseModel):
-    """What the reader chose to look at. The class and the axes are positions in the lists offered."""
+    """What the reader chose to look at. The class and the features are positions in the lists offered."""
 
     evaluation: str | None = None
+    monitoring: str | None = None
     curves_of: str | None = None
-    x: str = "0"
-    y: str = "1"
+    feature: str | None = None
+    x: str | None = None
+    y: str | None = None
 
 
 @dataclass
 class Report:
     view: View
     model: ModelVersion
+    dataset: Dataset | None
+    alike_versions: set[int]
+    """This one, and those that it has its probabilities from."""
+    calibrated_from: ModelId | None
     evaluation: Evaluation | None
-    evaluations: Page[Evaluation]
-    drift_checks: Page[DriftCheck]
-    versions: Page[ModelVersion]
+    """The one shown, at this version's threshold and grades."""
+    evaluations: list[Evaluation]
+    """The strongest first."""
+    before_calibration: Evaluation | None
+    """The strongest out-of-sample evaluation of the same fit with other probabilities. It still speaks of ranking."""
+    drift_checks: list[DriftCheck]
+    monitoring: MonitoringReport | None
+    monitoring_reports: list[MonitoringReport]
+    log: DecisionLog
+    versions: Page[ModelBrief]
+    promotion_warnings: list[Notice]
     trail: Page[AuditEntry]
+    abilities: Abilities = field(default_factory=Abilities)
     slider: Slider | None = None
+    axes: tuple[str, str] | None = None
 
     @cached_property
     def fit(self) -> Fit:
@@ -64,27 +76,40 @@ class Report:
 
     @property
     def is_out_of_sample(self) -> bool:
-        return self.evaluation is not None and _is_out_of_sample(self.evaluation)
+        return self.evaluation is not None and evidence.is_out_of_sample(self.evaluation)
 
     @property
     def warnings(self) -> list[Notice]:
+        """Faults first, then remarks on what was done."""
         judged = self.evaluation or self.model.training
-        return list(dict.fromkeys([*self.model.warnings, *(judged.warnings if judged else ())]))
+        found = dict.fromkeys([*self.model.warnings, *(judged.warnings if judged else ())])
+        return sorted(found, key=lambda warning: warning.code in _REMARKS)
 
     @property
-    def drift(self) -> DriftCheck | None:
-        """The newest check, if it found that anything has moved."""
-        newest = self.drift_checks.items[:1]
-        return next((it for it in newest if {part.status for part in (it.score, *it.features)} != {"stable"}), None)
-
-    @property
-    def events(self) -> list[AuditEntry]:
-        """A dataset or a key may share the model's name."""
-        return [entry for entry in self.trail.items if entry.action.startswith(("model.", "alias."))]
-
-    @property
-    def axes(self) -> list[str]:
+    def numeric_features(self) -> list[str]:
         return [feature.name for feature in self.model.inputs if feature.type == "numeric"]
+
+    @property
+    def drawn_features(self) -> list[str]:
+        """Those whose effects can be drawn. A scorecard may have left some out."""
+        if "characteristics" in self.model.summary:
+            return [
+                it["feature"] for it in self.model.summary["characteristics"] if it["feature"] in self.model.features
+            ]
+        return self.model.features if self.abilities.has_effects else []
+
+    @property
+    def unused_columns(self) -> list[str]:
+        used = {*self.recipe.columns, *self.model.features, *self.recipe.protected}
+        return [column.name for column in self.dataset.columns if column.name not in used] if self.dataset else []
+
+    @cached_property
+    def segments(self) -> dict[str, list[Segment]]:
+        """By column, periods first."""
+        found: dict[str, list[Segment]] = {}
+        for segment in sorted(self.evaluation.segments if self.evaluation else [], key=lambda it: it.kind != "period"):
+            found.setdefault(segment.column, []).append(segment)
+        return found
 
     @property
     def curve_choices(self) -> list[str | None]:
@@ -95,51 +120,3 @@ class Report:
             return [] if self.evaluation.metrics.auc is None else [None]
         ranked = [name for name, metrics in self.evaluation.per_class.items() if metrics.auc is not None]
         return [None, *ranked] if 0 < len(ranked) <= _MOST_CLASSES_OVERLAID else [*ranked]
-
-    def figures(self, context: Context) -> dict[str, Figure]:
-        found: dict[str, Figure] = {}
-        if self.evaluation and self.curve_choices:
-            class_name = picked(self.curve_choices, self.view.curves_of or "0", "class")
-            found |= figures.curves(context, self.evaluation, class_name)
-        if len(self.axes) > 1:
-            x, y = (picked(self.axes, position, "feature") for position in (self.view.x, self.view.y))
-            if x == y:
-                raise InvalidError("same_column", "A boundary is drawn over two different features. Choose another.")
-            found["boundary"] = figures.boundary(context, self.model, x, y)
-        if self.model.tuning:
-            found["tuning"] = figures.tuning(context, self.model)
-        return found
-
-
-async def gather(context: Context, reference: str, view: View) -> Report:
-    report = await anyio.to_thread.run_sync(_read, context, reference, view)
-    if report.evaluation and report.curve_choices and report.model.threshold is not None:
-        report.slider = await threshold_slider(context, report.evaluation, report.model.threshold)
-    return report
-
-
-def _read(context: Context, reference: str, view: View) -> Report:
-    model = models.get(context, reference)
-    judged = evaluations.REPORTS.page(context, _LISTED, model.reference)
-    if view.evaluation:
-        evaluation: Evaluation | None = evaluations.REPORTS.get(context, view.evaluation)
-    else:
-        evaluation = max(judged.items, key=_is_out_of_sample, default=None)
-    if evaluation and evaluation.model.reference != model.reference:
-        raise InvalidError(
-            "other_model", f"That evaluation is of {evaluation.model.reference}, not of {model.reference}."
-        )
-    return Report(
-        view,
-        model,
-        evaluation,
-        judged,
-        drift_checks.REPORTS.page(context, _LISTED, model.reference),
-        models.list_versions(context, model.name, _LISTED),
-        audit.list_entries(context, Paging(limit=200), model.name),
-    )
-
-
-def _is_out_of_sample(evaluation: Evaluation) -> bool:
-    has_seen_the_rows = any(warning.code == "judged_on_training_rows" for warning in evaluation.warnings)
-    return not (isinstance(evaluation.method, OnTraining) or has_seen_the_rows)

@@ -18,7 +18,7 @@ _BY_CLASS = {
     "support_vectors": "Support vectors",
 }
 _TITLES = {"aic": "AIC", "k": "Neighbours", "margin": "Margin, on the encoded scale"}
-_SHOWN_ELSEWHERE = ("note", "reference_class")
+_SHOWN_ELSEWHERE = ("note", "reference_class", "offset", "factor", "constant_points")
 _MOST_CELLS = 5000
 
 

@@ -1,0 +1,101 @@
+"""A model's decision log: its settings, one id's decisions, outcomes and snapshots."""
+
+import re
+
+import anyio
+from fastapi import Request, Response
+
+from app.errors import InvalidError, OddsmithError, quote
+from app.routers.infrastructure.common import TheCaller, TheContext
+from app.routers.infrastructure.route import Policy
+from app.schemas.access import Role
+from app.schemas.common import Paging
+from app.schemas.decisions import LogRequest, OutcomesRequest, SnapshotRequest
+from app.services.decisions import log, outcomes, snapshots
+from app.services.registry import datasets, models
+from app.web.entries import typed_value
+from app.web.forms import TheFields, TheSender, validated
+from app.web.jobs import watch
+from app.web.rendering import redirect, render
+from app.web.route import PageRoute, new_page_router
+
+
+class LogRoute(PageRoute):
+    async def refusal(self, request: Request, error: OddsmithError) -> Response:
+        return await anyio.to_thread.run_sync(_page, request, error)
+
+
+router = new_page_router("/models/{name}/log", LogRoute)
+
+
+@router.get("")
+def show_log(request: Request) -> Response:
+    return _page(request)
+
+
+@router.post("/settings")
+@Policy(Role.ADMIN)
+def start(context: TheContext, caller: TheCaller, name: str, fields: TheFields) -> Response:
+    days = typed_value(fields.get("retention_days", "null"))
+    asked = validated(LogRequest, {"id_column": fields.get("id_column", "").strip(), "retention_days": days})
+    return redirect(f"/models/{log.start(context, caller, name, asked).model}/log")
+
+
+@router.post("/stop")
+@Policy(Role.ADMIN)
+def stop(context: TheContext, caller: TheCaller, name: str) -> Response:
+    log.stop(context, caller, name)
+    return redirect(f"/models/{name}/log")
+
+
+@router.post("/look-up")
+def look_up(context: TheContext, request: Request, name: str, fields: TheFields) -> Response:
+    """A post, so that a customer's id stays out of addresses and browser histories."""
+    return _page(request, decisions=log.look_up(context, name, fields.get("id", ""), Paging()))
+
+
+@router.post("/erase")
+@Policy(Role.ADMIN)
+def erase(context: TheContext, caller: TheCaller, request: Request, name: str, fields: TheFields) -> Response:
+    log.erase(context, caller, name, fields.get("id", ""))
+    return _page(request, erased=fields["id"])
+
+
+@router.post("/outcomes")
+async def report_outcomes(
+    context: TheContext, caller: TheCaller, request: Request, name: str, fields: TheFields
+) -> Response:
+    source = {"dataset": fields["dataset"]} if "dataset" in fields else {"outcomes": _typed(fields.get("outcomes", ""))}
+    stored = await outcomes.report(context, caller, name, validated(OutcomesRequest, source))
+    return await anyio.to_thread.run_sync(lambda: _page(request, stored=stored))
+
+
+@router.post("/snapshots")
+def take_snapshot(context: TheContext, caller: TheSender, name: str, fields: TheFields) -> Response:
+    asked = {field: fields[field] for field in ("name", "from", "to") if field in fields}
+    return watch(snapshots.start(context, caller, validated(SnapshotRequest, asked | {"model": name})))
+
+
+def _page(request: Request, error: OddsmithError | None = None, **found: object) -> Response:
+    context, name = request.scope["context"], request.path_params["name"]
+    model, settings = models.get(context, name), log.get(context, name)
+    with_outcomes = [
+        dataset
+        for dataset in datasets.list_datasets(context, Paging()).items
+        if {settings.id_column, model.target} <= {column.name for column in dataset.columns}
+    ]
+    values = {"decisions": None, "erased": None, "stored": None} | found
+    return render(request, "log.html", error, model=model, log=settings, datasets=with_outcomes, **values)
+
+
+def _typed(text: str) -> list[dict[str, str]]:
+    """One to a line: an id and its outcome, as two cells pasted from a spreadsheet or parted by a comma or space."""
+    pairs = []
+    for line in filter(None, map(str.strip, text.splitlines())):
+        cells = re.split(r"\s*[\t,;]\s*" if re.search(r"[\t,;]", line) else r"\s+", line, maxsplit=1)
+        if len(cells) < 2:
+            raise InvalidError("invalid_outcomes", f"The line {quote(line)} needs an id and an outcome.")
+        pairs.append({"id": cells[0], "outcome": cells[1]})
+    if not pairs:
+        raise InvalidError("invalid_outcomes", "Type some outcomes, or choose a dataset that has them.")
+    return pairs

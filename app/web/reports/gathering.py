@@ -1,0 +1,79 @@
+"""Fetching everything that a model's report says, for the page and for the file alike."""
+
+import anyio
+
+from app.errors import InvalidError, Notice
+from app.schemas.common import Paging
+from app.schemas.models import ModelVersion
+from app.services.access import audit
+from app.services.analysis import drift_checks, evaluations, plots
+from app.services.context import Context
+from app.services.decisions import log
+from app.services.registry import datasets, models
+from app.services.registry.abilities import abilities_of
+from app.services.registry.promotion import contract_warnings
+from app.web.forms import picked
+from app.web.reports import evidence
+from app.web.reports.contents import Report, View
+from app.web.reports.slider import threshold_slider
+
+# A dataset or a key may share the model's name, and retention writes an entry every hour.
+_EVENTS = [
+    *(f"model.{deed}" for deed in ("trained", "imported", "derived", "calibrated", "promoted", "deleted")),
+    *("alias.deleted", "log.started", "log.stopped", "log.erased"),
+]
+
+
+async def gather(context: Context, reference: str, view: View) -> Report:
+    """Reads what is stored, then has child processes work out the rest."""
+    report = await anyio.to_thread.run_sync(_read, context, reference, view)
+    model = report.model
+    report.abilities = await context.helpers.run(abilities_of, context, model.reference)
+    if report.evaluation and report.evaluation.model.version != model.version:
+        restating = (context, report.evaluation.id, model.reference)
+        report.evaluation = await context.helpers.run(evaluations.restated, *restating)
+    if report.evaluation and report.curve_choices and model.threshold is not None:
+        report.slider = await threshold_slider(context, report.evaluation, model.threshold)
+    if len(numeric := report.numeric_features) == 2:
+        report.axes = numeric[0], numeric[1]
+    elif len(numeric) > 2:
+        x, y = (picked(numeric, position, "feature") if position else None for position in (view.x, view.y))
+        report.axes = await context.helpers.run(plots.boundary_axes, context, model.reference, x, None if y == x else y)
+    return report
+
+
+def _read(context: Context, reference: str, view: View) -> Report:
+    model = models.get(context, reference)
+    lineage = evidence.Lineage.of(context, model)
+    judged = evidence.evaluations_of(context, lineage.same_probabilities)
+    evaluation = evaluations.REPORTS.get(context, view.evaluation) if view.evaluation else next(iter(judged), None)
+    if evaluation and evaluation.model not in lineage.same_probabilities:
+        raise InvalidError(
+            "other_model", f"That evaluation is of {evaluation.model.reference}, not of {model.reference}."
+        )
+    before_calibration = evidence.evaluations_of(context, lineage.same_ranking)
+    watched = evidence.monitoring_reports(context, lineage.same_probabilities)
+    return Report(
+        view=view,
+        model=model,
+        dataset=datasets.get(context, model.dataset.id) if model.dataset else None,
+        alike_versions={it.version for it in lineage.same_probabilities},
+        calibrated_from=lineage.calibrated_from,
+        evaluation=evaluation,
+        evaluations=judged,
+        before_calibration=next(filter(evidence.is_out_of_sample, before_calibration), None),
+        drift_checks=evidence.newest(context, drift_checks.REPORTS, lineage.same_probabilities),
+        monitoring=next((it for it in watched if view.monitoring in (None, it.id)), None),
+        monitoring_reports=watched,
+        log=log.get(context, model.reference),
+        versions=models.list_briefs(context, Paging(limit=evidence.LISTED), model.name),
+        promotion_warnings=_promotion_warnings(context, model),
+        trail=audit.list_entries(context, Paging(limit=200), model.name, _EVENTS),
+    )
+
+
+def _promotion_warnings(context: Context, model: ModelVersion) -> list[Notice]:
+    if model.version == model.live_version:
+        return []
+    live = models.get(context, model.name)
+    return contract_warnings(models.LIVE, live.version, dict(live), dict(model))

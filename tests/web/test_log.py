@@ -1,0 +1,60 @@
+import pytest
+
+from tests.harness import fresh_name, ok
+from tests.web.support import MARKUP, send, shown, train, visit
+
+
+@pytest.fixture
+def logged(service, book):
+    """A model's report, and its log's page after four decisions."""
+    report = train(service, book, {"method": "none"})
+    name = shown(service, report)["name"]
+    send(service, visit(service, f"/models/{name}/log"), "settings", {"id_column": "id", "retention_days": "30"})
+    ids = ["A-1", "A-2", "A/3", MARKUP]
+    service.predict(name, [{"id": it, "income": 90, "debt": -3, "home": "own", "note": "private"} for it in ids])
+    return report, visit(service, f"/models/{name}/log")
+
+
+def test_from_decisions_through_outcomes_to_monitoring_and_a_snapshot(service, logged):
+    report, page = logged
+    assert "is recording, and holds 4 decisions" in page.text
+    page = send(service, page, "outcomes", {"outcomes": "A-1, bad\r\nA-2\tgood\r\nA-9 good"})
+    assert "Stored: 2 outcomes of logged decisions, and 1 of ids" in page.text
+    (decision,) = send(service, page, "look-up", {"id": "A-1"}).tables["Decisions"][1:]
+    assert decision[-2:] == ["bad", "income: 90; debt: -3; home: own"]
+
+    watched = send(service, visit(service, report.url.path), "monitoring-reports", {"source": ""})
+    (period,) = watched.tables["Periods"][1:]
+    assert (period[1], period[4], period[6]) == ("4", "50% (2)", "50.0%")
+    assert "the last period monitored, the score is drifted" in watched.text
+    assert "50.0% of 2 known outcomes were bad" in watched.text
+    assert "4 rows" in send(service, page, "snapshots", {"name": fresh_name()}).text
+
+
+def test_a_faulty_batch_of_outcomes_is_kept_in_its_form_and_not_stored(service, logged):
+    page = send(service, logged[1], "outcomes", {"outcomes": "A-1, bad\nA-2, lost"}, 422)
+    assert "'lost'" in page.text
+    assert "and 0 outcomes" in page.text
+    assert page.fields("outcomes")["outcomes"] == "A-1, bad\nA-2, lost"
+
+
+def test_an_id_is_erased_and_the_log_stopped(service, logged):
+    report, page = logged
+    found = send(service, page, "look-up", {"id": MARKUP})
+    erased = send(service, found, "erase")
+    assert f"{MARKUP} is erased" in erased.text
+    assert erased.values("img", "src") == []
+    assert "No decision" in send(service, page, "look-up", {"id": MARKUP}, 404).text
+    assert "is stopped, and holds 3 decisions" in send(service, page, "stop").text
+    assert "An id was erased from the log" in visit(service, report.url.path).rows("Events")
+
+
+def test_a_dated_dataset_is_monitored_and_reaches_the_file(service, book):
+    report = train(service, book, {"method": "none"})
+    send(service, report, "monitoring-reports", {"source": f"{book['id']}:1", "period": "quarter"})
+    (made,) = ok(service.http.get("/v1/monitoring-reports", params={"model": shown(service, report)["name"]}))["items"]
+    file = visit(service, report.url.path + "/report.html")
+    assert "Outcomes differ" not in file.text
+    rows = file.rows("Periods")
+    for period in made["periods"]:
+        assert rows[period["period"]][4:6] == [f"{period['expected']:.1%}", f"{period['observed']:.1%}"]
