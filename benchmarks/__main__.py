@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import in_process, scale, serving
+from benchmarks import credit, decisions, in_process, levels, scale, serving, validation
 from benchmarks.figures import BenchmarkError, Figure, print_table
 from benchmarks.stage import Stage
 
@@ -14,16 +14,25 @@ MEASUREMENTS: dict[str, Callable[[Stage], Iterator[Figure]]] = {
     "one-row": serving.one_row,
     "peers": serving.one_row_peers,
     "classifiers": serving.one_row_others,
+    "one-row-credit": serving.one_row_credit,
     "batches": serving.batches,
     "svm": in_process.svm_scoring,
     "resampling": in_process.resampling,
     "leave-one-out": in_process.leave_one_out,
     "cores": in_process.use_of_cores,
     "large-fit": in_process.large_fit,
+    "segments": validation.segments_and_tests,
+    "levels": levels.beside_glum,
+    "levels-memory": levels.memory,
+    "credit": credit.beside_peers,
+    "trees": credit.tree_growing,
+    "large-credit": credit.large_training,
     "upload": scale.upload,
     "under-load": scale.under_load,
     "growth": scale.growth,
     "footprint": scale.footprint,
+    "log": decisions.recording,
+    "large-log": decisions.large_log,
 }
 
 

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from app.classifiers.kernel.machines import TOLERANCE
 from app.evaluation.estimates import Estimate, evaluate
 from app.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, LeaveOneOut
-from app.evaluation.resampling import Entrant, Trial
+from app.evaluation.resampling import Candidate, Trial
 from app.limits import Limits
 from app.modelling.recipe import Recipe
 from app.modelling.training import fitting
@@ -24,6 +24,7 @@ from benchmarks.stage import LARGE_ROWS, Stage
 
 _PIPELINE = "a scikit-learn pipeline, refitted"
 _TEN_FOLDS = CrossValidation(type="cross_validation")
+_BOOTSTRAP = Bootstrap(type="bootstrap")
 
 
 def svm_scoring(stage: Stage) -> Iterator[Figure]:
@@ -38,10 +39,9 @@ def svm_scoring(stage: Stage) -> Iterator[Figure]:
 
 
 def resampling(stage: Stage) -> Iterator[Figure]:
-    entrant = _trained(stage, "logistic")
-    methods: dict[str, AnyMethod] = {"10-fold": _TEN_FOLDS, "100 bootstrap samples": Bootstrap(type="bootstrap")}
-    for name, method in methods.items():
-        ours = partial(_evaluate, entrant, method)
+    candidate = _trained(stage, "logistic")
+    for name, method, target in (("10-fold", _TEN_FOLDS, 20), ("100 bootstrap samples", _BOOTSTRAP, 15)):
+        ours = partial(_evaluate, candidate, method)
         metrics = ours().metrics
         # The two sides draw different rows.
         expected = stage.libraries.call("resample", DEFAULT_CSV, method.type).answer
@@ -51,16 +51,21 @@ def resampling(stage: Stage) -> Iterator[Figure]:
             job = partial(stage.service.run, "/v1/evaluations", model="logistic", method=method.model_dump())
             measures["http"] = milliseconds(job)
         times = interleaved(measures, rounds=7)
-        yield Figure(f"logistic, {name}", times["ours"], _PIPELINE, times["theirs"], "ms", at_least=15, speedup=True)
+        work = f"logistic, {name}"
+        yield Figure(work, times["ours"], _PIPELINE, times["theirs"], "ms", at_least=target, speedup=True)
         if "http" in times:
-            work = f"logistic, {name}, over HTTP"
-            yield Figure(work, times["http"], _PIPELINE, times["theirs"], "ms", at_least=5, speedup=True)
+            yield Figure(
+                f"{work}, over HTTP", times["http"], _PIPELINE, times["theirs"], "ms", at_least=5, speedup=True
+            )
 
 
 def leave_one_out(stage: Stage) -> Iterator[Figure]:
     for kind in ("lda", "qda"):
-        entrant = _trained(stage, kind)
-        work = {"all": partial(_evaluate, entrant, LeaveOneOut(type="leave_one_out")), "one": partial(_refit, entrant)}
+        candidate = _trained(stage, kind)
+        work = {
+            "all": partial(_evaluate, candidate, LeaveOneOut(type="leave_one_out")),
+            "one": partial(_refit, candidate),
+        }
         times = interleaved({name: milliseconds(run) for name, run in work.items()}, rounds=21)
         yield Figure(f"leave-one-out, `{kind}`", times["all"], "one fit and prediction", times["one"], "ms", at_most=20)
 
@@ -94,20 +99,20 @@ def large_fit(stage: Stage) -> Iterator[Figure]:
     yield Figure(work, ours, f"the fastest peer ({fastest})", times[fastest], "ms", at_least=2, speedup=True)
 
 
-def _trained(stage: Stage, kind: str, source: Path = DEFAULT_CSV) -> Entrant:
+def _trained(stage: Stage, kind: str, source: Path = DEFAULT_CSV) -> Candidate:
     stored = stage.folder / "table"
     profile = ingest(source, stored, ReadOptions(), Limits())
     recipe = Recipe.model_validate({"target": "default", "classifier": {"type": kind}})
     model, cases, _ = fitting.train(Table.open(stored, profile.columns), recipe, Limits())
-    return Entrant(model, cases)
+    return Candidate(model, cases)
 
 
-def _evaluate(entrant: Entrant, method: AnyMethod) -> Estimate:
-    return evaluate(Trial([entrant], method, Limits()))[0]
+def _evaluate(candidate: Candidate, method: AnyMethod) -> Estimate:
+    return evaluate(Trial([candidate], method, Limits()))[0]
 
 
-def _refit(entrant: Entrant) -> object:
-    model, cases = entrant
+def _refit(candidate: Candidate) -> object:
+    model, cases = candidate
     return fitting.fit(model.recipe, cases).predict(cases.values)
 
 

@@ -106,7 +106,7 @@ class Timed(NamedTuple):
 
 
 class Libraries:
-    """Calls the functions of peers/libraries.py, which are timed in their own process."""
+    """Calls the functions of a program under peers/, which are timed in their own process."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin
@@ -122,10 +122,12 @@ class Libraries:
 
 
 @contextmanager
-def libraries() -> Iterator[Libraries]:
-    command: list[str | Path] = [programs("scientific") / "python", "-m", "benchmarks.peers.libraries"]
-    with subprocess.Popen(command, cwd=ROOT, env=environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as peer:
-        yield Libraries(peer)
+def libraries(peer: str, module: str) -> Iterator[Libraries]:
+    command: list[str | Path] = [programs(peer) / "python", "-m", f"benchmarks.peers.{module}"]
+    with subprocess.Popen(
+        command, cwd=ROOT, env=environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        yield Libraries(process)
 
 
 def _uvicorn(bin_folder: Path, module: str, variables: dict[str, str]) -> AbstractContextManager[Server]:

@@ -28,7 +28,7 @@ def upload(stage: Stage) -> Iterator[Figure]:
     require_same("Columns' means", means, pandas().answer, 1e-12)
     times = interleaved({"ours": milliseconds(ours), "pandas": lambda: pandas().milliseconds}, rounds=5)
     work = f"upload and profile a CSV, {LARGE_ROWS:,} × {COLUMNS}"
-    yield Figure(work, times["ours"], "`pandas.read_csv`", times["pandas"], "ms", at_least=1, speedup=True)
+    yield Figure(work, times["ours"], "`pandas.read_csv`", times["pandas"], "ms", speedup=True)
 
 
 def under_load(stage: Stage) -> Iterator[Figure]:

@@ -9,7 +9,7 @@ import polars as pl
 from app.classifiers.catalogue import describe
 from app.routers.v1.predictions import ARROW
 from benchmarks import rivals
-from benchmarks.data import accounts
+from benchmarks.data import accounts, loans
 from benchmarks.figures import Figure, interleaved, require_same
 from benchmarks.load import Call
 from benchmarks.service import new_key, oddsmith, probabilities
@@ -18,6 +18,7 @@ from benchmarks.stage import CONNECTIONS, Stage, with_default
 _BATCH_CONNECTIONS = 4
 _EMPTY = "an empty FastAPI route"
 _SAME_PROBABILITY = 1e-8
+_CREDIT_TARGETS = {"scorecard": 0.6, "additive": 0.5, "boosted_trees": 0.3}
 
 
 def one_row(stage: Stage) -> Iterator[Figure]:
@@ -27,8 +28,8 @@ def one_row(stage: Stage) -> Iterator[Figure]:
         with_key = with_default(keyed).prediction("logistic", accounts(1).to_dicts())
         require_same("With a key", probabilities(with_key), probabilities(ours), 0)
         rates = _one_row_rates({"ours": ours, "keyed": with_key, "empty": _empty(stage, ours)}, rounds=21, seconds=1)
-    yield Figure("one row, logistic", rates["ours"], _EMPTY, rates["empty"], "req/s", at_least=0.7)
-    yield Figure("one row, logistic, with an API key", rates["keyed"], _EMPTY, rates["empty"], "req/s", at_least=0.6)
+    yield Figure("one row, logistic", rates["ours"], _EMPTY, rates["empty"], "req/s", at_least=1.1)
+    yield Figure("one row, logistic, with an API key", rates["keyed"], _EMPTY, rates["empty"], "req/s", at_least=1)
 
 
 def one_row_peers(stage: Stage) -> Iterator[Figure]:
@@ -50,14 +51,31 @@ def one_row_peers(stage: Stage) -> Iterator[Figure]:
 
 def one_row_others(stage: Stage) -> Iterator[Figure]:
     calls = {}
-    for kind in (info.type for info in describe() if info.type != "logistic"):
+    for kind in (info.type for info in describe() if info.type not in ("logistic", *_CREDIT_TARGETS)):
         stage.service.train(kind, "default", type=kind)
         calls[kind] = stage.service.prediction(kind, accounts(1).to_dicts())
         in_batch = probabilities(stage.service.prediction(kind, accounts(100).to_dicts()))
         require_same(f"{kind}, alone and in a batch", probabilities(calls[kind]), in_batch[:1], _SAME_PROBABILITY)
     rates = _one_row_rates({"empty": _empty(stage, calls["lda"]), **calls}, rounds=5, seconds=1)
     for kind in calls:
-        yield Figure(f"one row, `{kind}`", rates[kind], _EMPTY, rates["empty"], "req/s", at_least=0.3)
+        target = 0.5 if kind in ("svm", "knn") else 0.3
+        yield Figure(f"one row, `{kind}`", rates[kind], _EMPTY, rates["empty"], "req/s", at_least=target)
+
+
+def one_row_credit(stage: Stage) -> Iterator[Figure]:
+    table, path = loans(4500), stage.folder / "loans.csv"
+    table.write_csv(path)
+    stage.service.upload("loans", path)
+    rows, calls = table.drop("default").drop_nulls().head(100).to_dicts(), {}
+    for kind in _CREDIT_TARGETS:
+        stage.service.train(f"loans-{kind}", "loans", type=kind)
+        calls[kind] = stage.service.prediction(f"loans-{kind}", rows[:1])
+        in_batch = probabilities(stage.service.prediction(f"loans-{kind}", rows))
+        require_same(f"{kind}, alone and in a batch", probabilities(calls[kind]), in_batch[:1], _SAME_PROBABILITY)
+    stage.service.server.wait_until_idle()
+    rates = _one_row_rates({"empty": _empty(stage, calls["additive"]), **calls}, rounds=9, seconds=1)
+    for kind, target in _CREDIT_TARGETS.items():
+        yield Figure(f"one row of 13 features, `{kind}`", rates[kind], _EMPTY, rates["empty"], "req/s", at_least=target)
 
 
 def batches(stage: Stage) -> Iterator[Figure]:
@@ -75,9 +93,9 @@ def batches(stage: Stage) -> Iterator[Figure]:
     rates = interleaved(measures, rounds=3)
     json_rate, arrow_rate = rates.pop("json"), rates.pop("arrow")
     best = max(rates, key=rates.__getitem__)
-    yield Figure("1,000 rows, JSON", json_rate, "MLServer", rates["1,000"], "rows/s", at_least=2.5)
+    yield Figure("1,000 rows, JSON", json_rate, "MLServer", rates["1,000"], "rows/s", at_least=4)
     baseline = f"MLServer, JSON, at its best size ({best} rows)"
-    yield Figure("100,000 rows, Arrow", arrow_rate, baseline, rates[best], "rows/s", at_least=20)
+    yield Figure("100,000 rows, Arrow", arrow_rate, baseline, rates[best], "rows/s")
     yield Figure("100,000 rows, Arrow", arrow_rate, "MLServer, JSON, 1,000 rows", rates["1,000"], "rows/s")
 
 

@@ -33,7 +33,11 @@ class Stage(ExitStack):
 
     @cached_property
     def libraries(self) -> rivals.Libraries:
-        return self.enter_context(rivals.libraries())
+        return self.enter_context(rivals.libraries("scientific", "libraries"))
+
+    @cached_property
+    def credit_libraries(self) -> rivals.Libraries:
+        return self.enter_context(rivals.libraries("credit", "credit"))
 
     def simulated_csv(self, rows: int = LARGE_ROWS) -> Path:
         path = self.folder / f"simulated-{rows}.csv"

@@ -1,10 +1,6 @@
-"""Timed calls of pandas, scikit-learn, statsmodels and glum: one JSON question in on each line, one answer out."""
+"""Timed calls of pandas, scikit-learn, statsmodels and glum."""
 
-import json
-import sys
-from collections.abc import Callable
 from functools import cache
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -16,17 +12,16 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.peers.pipeline import new_pipeline
-
-Work = Callable[[], Any]
+from benchmarks.peers.timing import Prepared, answer_calls
 
 table = cache(pd.read_csv)
 
 
-def read_csv(path: str) -> tuple[Work, Callable[[Any], Any]]:
+def read_csv(path: str) -> Prepared:
     return lambda: pd.read_csv(path), lambda frame: frame.mean(numeric_only=True).tolist()
 
 
-def resample(path: str, method: str) -> tuple[Work, Callable[[Any], Any]]:
+def resample(path: str, method: str) -> Prepared:
     """The pooled held-out error and AUC of a pipeline that is refitted for each split."""
     x, y = table(path).drop(columns="default"), (table(path)["default"] == "Yes").to_numpy()
 
@@ -43,7 +38,7 @@ def resample(path: str, method: str) -> tuple[Work, Callable[[Any], Any]]:
     return work, list
 
 
-def logistic(path: str, library: str) -> tuple[Work, Callable[[Any], Any]]:
+def logistic(path: str, library: str) -> Prepared:
     """Each at about the loosest tolerance that reaches six decimals. Only statsmodels gives standard errors."""
     x = np.ascontiguousarray(table(path).drop(columns="default").to_numpy())
     y = (table(path)["default"] == "Yes").to_numpy().astype(np.float64)
@@ -58,16 +53,23 @@ def logistic(path: str, library: str) -> tuple[Work, Callable[[Any], Any]]:
     return lambda: estimator.fit(x, y), lambda fit: np.append(fit.intercept_, fit.coef_).tolist()
 
 
-def main() -> None:
-    """Each function prepares untimed, and gives the work to time and a way to read its result."""
-    functions: dict[str, Any] = {"read_csv": read_csv, "resample": resample, "logistic": logistic}
-    for line in sys.stdin:
-        name, arguments = json.loads(line)
-        work, read = functions[name](*arguments)
-        started = perf_counter()
-        result = work()
-        print(json.dumps([1000 * (perf_counter() - started), read(result)]), flush=True)
+def logistic_on_levels(path: str) -> Prepared:
+    """glum, with the blanks already filled and flagged. The answer is each number's estimate and standard error."""
+    x, y = table(path).drop(columns="default"), (table(path)["default"] == "Yes").to_numpy().astype(np.float64)
+    numbers = x.select_dtypes("number")
+    flags, levels = numbers.isna().astype(float).add_suffix("[missing]"), x.drop(columns=numbers.columns)
+    x = pd.concat([numbers.fillna(numbers.median()), flags, levels.astype("category")], axis=1)
+    estimator = GeneralizedLinearRegressor(family="binomial", alpha=0, drop_first=True, gradient_tol=1e-7, robust=False)
+
+    def work() -> Any:
+        return estimator.fit(x, y).std_errors(x, y, dispersion=1)
+
+    def read(errors: Any) -> dict[str, list[float]]:
+        figures = zip(estimator.feature_names_, estimator.coef_.tolist(), errors[1:].tolist(), strict=True)
+        return {name: [estimate, error] for name, estimate, error in figures if name in x.columns}
+
+    return work, read
 
 
 if __name__ == "__main__":
-    main()
+    answer_calls(read_csv, resample, logistic, logistic_on_levels)
