@@ -5,10 +5,13 @@ RUN python -m venv /opt/oddsmith && /opt/oddsmith/bin/pip install --no-cache-dir
 COPY pyproject.toml README.md ./
 COPY migrations migrations
 COPY app app
+COPY oddsmith oddsmith
 # The development lock pins the PostgreSQL and Redis drivers.
 RUN /opt/oddsmith/bin/pip install --no-cache-dir --constraint requirements-dev.lock ".[cluster]"
 
 FROM python:3.11-slim
+# LightGBM needs OpenMP.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home oddsmith && install -d -o oddsmith -m 700 /store
 COPY --from=build /opt/oddsmith /opt/oddsmith
 ENV PATH=/opt/oddsmith/bin:$PATH ODDSMITH_HOST=0.0.0.0 ODDSMITH_PORT=8000 ODDSMITH_STORE=/store

@@ -2,31 +2,61 @@ PYTHON ?= python3
 PORT ?= 8000
 ROUNDS ?= 100
 SEED ?= 0
+# More processes than two cores, since many tests spend their time waiting.
+PROCESSES ?= 3
+# Further options for pytest: make test TESTS="-k scorecard"
+TESTS ?=
+# The path of uv, to install with it in place of pip.
+UV ?=
 BIN := .venv/bin
+IN_PARALLEL := --numprocesses $(PROCESSES) --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test test-cluster test-mlserver faults bench lint openapi lock
+install = $(if $(UV),$(UV) pip install --python $(1)/bin/python,$(1)/bin/python -m pip install --disable-pip-version-check) --quiet
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test pytest test-cluster test-slow test-image test-lowest test-mlserver test-environments
+.PHONY: faults bench lint openapi lock
 
 run: .venv/.requirements
 	$(BIN)/oddsmith serve --example --port $(PORT)
 
-test: lint
-	$(BIN)/pytest
+test: lint pytest
+
+pytest: .venv/.requirements-dev
+	$(BIN)/pytest $(IN_PARALLEL) $(TESTS)
 
 # Needs PostgreSQL and Redis installed. The tests start their own, on loopback.
 test-cluster: .venv/.requirements-dev
-	$(BIN)/pytest --cluster tests/routers tests/cluster tests/jobs tests/storage tests/faults/test_kills.py
+	$(BIN)/pytest $(IN_PARALLEL) --cluster -m cluster $(TESTS)
+
+# Needs a JDK and SeaweedFS's `weed`, besides what .ci/run installs.
+test-slow: test-environments .peers/generator/installed.lock
+	$(BIN)/pytest $(IN_PARALLEL) --cluster --slow -m slow $(TESTS)
+
+# Needs root, buildah and debootstrap.
+test-image: .venv/.requirements-dev
+	$(BIN)/pytest --slow tests/packaging/test_image.py
+
+# The tests, with every dependency at exactly the lowest version that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear .peers/lowest
+	$(PYTHON) tests/packaging/lowest.py > .peers/lowest/requirements.txt
+	$(call install,.peers/lowest) --requirement .peers/lowest/requirements.txt --editable ".[dev]"
+	.peers/lowest/bin/pytest $(IN_PARALLEL) $(TESTS)
+
+test-mlserver: test-environments
+	$(BIN)/pytest tests/routers/test_inference_clients.py -k mlserver
 
 # MLServer needs an older FastAPI, so it has an environment of its own, which the benchmarks share.
-test-mlserver: .venv/.requirements-dev .peers/mlserver/installed.lock
-	$(BIN)/pytest tests/routers/test_inference_clients.py -k mlserver
+test-environments: .venv/.requirements-dev .peers/mlserver/installed.lock
 
 .peers/%/installed.lock: benchmarks/peers/%.lock
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(call install,$(@D)) --requirement $<
 	cp $< $@
 
 faults: .venv/.requirements-dev
-	$(BIN)/pytest --capture=no tests/faults/test_kills.py --rounds $(ROUNDS) --fault-seed $(SEED)
+	$(BIN)/pytest --capture=no tests/faults/test_kills.py tests/faults/test_log_kills.py --rounds $(ROUNDS) --fault-seed $(SEED)
 
 # Needs wrk. Name measurements to run only those: make bench ONLY="one-row svm"
 bench: .venv/.requirements-dev
@@ -51,6 +81,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.%: %.lock pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $<
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --editable .
+	$(call install,.venv) --requirement $<
+	$(call install,.venv) --no-deps --editable .
 	touch $@

@@ -1,15 +1,20 @@
-"""Real PostgreSQL and Redis servers on loopback, in temporary folders."""
+"""Real PostgreSQL, Redis and S3 servers on loopback, in temporary folders."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx
+import psutil
 import psycopg
 import redis
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from tests.harness import eventually, free_port, fresh_name
 
@@ -20,6 +25,7 @@ class Server:
     """Subclasses give the `command`, and `connect`, which raises `refusal` until the server is up."""
 
     user = None
+    stop_signal = signal.SIGINT  # Drop the clients and stop.
 
     def __init__(self, folder):
         self.folder, self.port = Path(folder), free_port()
@@ -27,10 +33,10 @@ class Server:
     def start(self):
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(self.command(), cwd=self.folder, user=self.user, stdout=log, stderr=log)
-        eventually(self._is_up)
+        eventually(self._is_up, 120)
 
     def stop(self):
-        self.process.send_signal(signal.SIGINT)  # To both servers: drop the clients and stop.
+        self.process.send_signal(self.stop_signal)
         self.process.wait(60)
 
     @contextmanager
@@ -40,6 +46,18 @@ class Server:
             yield
         finally:
             self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing answers on them."""
+        server = psutil.Process(self.process.pid)
+        server.suspend()
+        family = server.children(recursive=True)
+        try:
+            _signal(family, signal.SIGSTOP)
+            yield
+        finally:
+            _signal([*family, server], signal.SIGCONT)
 
     def _is_up(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
@@ -69,6 +87,18 @@ class PostgreSQL(Server):
 
     def connect(self):
         return psycopg.connect(self._url("postgres"), autocommit=True)
+
+    @contextmanager
+    def standby(self):
+        """A replica, as after a failover, which is promoted at the end."""
+        with self.stopped():
+            (self.folder / "data" / "standby.signal").touch()
+            shutil.chown(self.folder / "data" / "standby.signal", self.user or os.getuid())
+        try:
+            yield
+        finally:
+            with self.connect() as connection:
+                connection.execute("SELECT pg_promote()")
 
     def fresh_url(self):
         name = fresh_name()
@@ -105,6 +135,56 @@ class Redis(Server):
         return f"redis://127.0.0.1:{self.port}/{database}"
 
 
+class SeaweedFS(Server):
+    """An S3 server with one bucket, one key that may do anything and one that may only read."""
+
+    refusal = (httpx.HTTPError, BaseError)
+    stop_signal = signal.SIGKILL  # It takes half a minute to stop by itself.
+    BUCKET = "oddsmith"
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self._ports = {name: free_port() for name in ("master", "volume", "filer")} | {"s3": self.port}
+        self._grpc_ports = {name: free_port() for name in self._ports}
+        identities = [
+            {"name": name, "credentials": [{"accessKey": name, "secretKey": "secret"}], "actions": actions}
+            for name, actions in {"owner": ["Read", "Write", "List"], "reader": ["Read", "List"]}.items()
+        ]
+        (self.folder / "keys.json").write_text(json.dumps({"identities": identities}))
+
+    def command(self):
+        return [
+            _program("weed"),
+            *("server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
+            *("-s3", "-s3.config=keys.json", "-s3.port.iceberg=0", "-s3.localSocket=s3", "-filer.localSocket=filer"),
+            *("-master.volumeSizeLimitMB=256", "-volume.max=32"),
+            *(f"-{name}.port={port}" for name, port in self._ports.items()),
+            *(f"-{name}.port.grpc={port}" for name, port in self._grpc_ports.items()),
+        ]
+
+    def connect(self):
+        """A file written through the server's own interface makes the bucket; one through S3 shows it ready."""
+        filer = f"http://127.0.0.1:{self._ports['filer']}"
+        made = httpx.put(f"{filer}/buckets/{self.BUCKET}/ready", content=b"ready", trust_env=False).raise_for_status()
+        self.client(self.fresh_settings()).put("ready", b"ready")
+        return made
+
+    @staticmethod
+    def client(settings):
+        config = {name.removeprefix("s3_"): value for name, value in settings.items() if name.startswith("s3_")}
+        return S3Store.from_url(settings["files_url"], client_options={"allow_http": True}, **config)
+
+    def fresh_settings(self):
+        """Always with the endpoint and the key, without which the client would look for a cloud's."""
+        return {
+            "files_url": f"s3://{self.BUCKET}/{fresh_name()}",
+            "s3_endpoint": f"http://127.0.0.1:{self.port}",
+            "s3_region": "us-east-1",
+            "s3_access_key_id": "owner",
+            "s3_secret_access_key": "secret",
+        }
+
+
 @contextmanager
 def running(server_type):
     # Not under pytest's own folder, which only its owner may enter.
@@ -117,8 +197,14 @@ def running(server_type):
             server.stop()
 
 
+def _signal(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
 def _program(name):
     """Debian keeps PostgreSQL's programs off the PATH."""
     found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
-    assert found, f"--cluster needs {name}; install PostgreSQL and Redis"
+    assert found, f"This test needs `{name}`. PostgreSQL, Redis and SeaweedFS (`weed`) must be on the PATH."
     return found
