@@ -1,14 +1,12 @@
 """The OpenAPI page, in a browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.browsers import chromium
 from tests.embedded import embedded
 from tests.harness import ok
 
-CHROMIUM = shutil.which("chromium")
 PATIENCE_MS = 60_000
 
 
@@ -20,10 +18,8 @@ def prefixed(tmp_path):
 
 @pytest.fixture
 def page():
-    if CHROMIUM is None:
-        pytest.skip("no `chromium` on PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.set_default_timeout(PATIENCE_MS)
         yield page
 

@@ -1,12 +1,12 @@
 import csv
 import json
-import shutil
 from statistics import median
 
 import pytest
 from jsonschema_rs import Draft202012Validator
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.browsers import chromium
 from tests.harness import DEFAULT_CSV, STUDENT, ok, problem
 
 MARKUP = "<img src=/injected onerror=alert(1)>![x](/injected)"
@@ -72,12 +72,8 @@ def test_each_version_has_its_own(service, default_dataset):
         problem(service.http.get(f"/v1/models/{name}@3/{page}"), 404)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_the_page_predicts_and_loads_nothing_from_elsewhere(service, odd_model):
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,
-    ):
+    with chromium() as browser:
         page, asked = browser.new_page(), []
         page.on("request", lambda request: asked.append(request.url))
         page.goto(f"{service.url}/v1/models/{odd_model}@1/docs")

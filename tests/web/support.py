@@ -2,13 +2,10 @@
 
 import csv
 import io
-import os
-import shutil
 from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
 import numpy as np
-import pytest
 
 from tests.harness import fresh_name, ok
 
@@ -82,13 +79,6 @@ class Page(HTMLParser):
 
     def rows(self, table):
         return {first: rest for first, *rest in self.tables[table]}
-
-
-def installed(browser):
-    if (path := shutil.which(browser)) is None:
-        assert "CI" not in os.environ, f"CI must install {browser}"
-        pytest.skip(f"no `{browser}` on PATH: install it to test the pages in that browser")
-    return path
 
 
 def visit(service, path, status=200, **query):

@@ -1,10 +1,11 @@
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.browsers import chromium
 from tests.harness import DEFAULT_CSV, fresh_name, ok
-from tests.web.support import HOSTILE_CLASSES, HOSTILE_COLUMNS, HOSTILE_LEVELS, evaluate, installed, loans, table
+from tests.web.support import HOSTILE_CLASSES, HOSTILE_COLUMNS, HOSTILE_LEVELS, evaluate, loans, table
 
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -12,9 +13,8 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = installed("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

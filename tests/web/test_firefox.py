@@ -1,8 +1,9 @@
 import json
 
+from tests.browsers import installed
 from tests.harness import fresh_name, ok
 from tests.web.firefox import firefox
-from tests.web.support import installed, loans
+from tests.web.support import loans
 
 ENTER = "\ue007"
 
