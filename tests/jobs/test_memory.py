@@ -52,10 +52,10 @@ def test_a_child_that_passes_its_limit(library):
     async def take_a_little_and_then_too_much():
         pool = ChildPool(1, reuse=False)
         assert await pool.run(appetites.take, library, MIB) == MIB
-        await pool.run(appetites.take, library, 1024 * MIB)
+        with pytest.raises(UnavailableError, match="out of memory"):
+            await pool.run(appetites.take, library, 1024 * MIB)
 
-    with pytest.raises(UnavailableError, match="out of memory"):
-        anyio.run(take_a_little_and_then_too_much)
+    anyio.run(take_a_little_and_then_too_much)
 
 
 @pytest.fixture

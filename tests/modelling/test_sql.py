@@ -61,7 +61,7 @@ def model(recipe):
     return train(messy_loans(age=ODD), classifier, **fields).model
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgresql"])
+@pytest.fixture(params=["sqlite", "duckdb", pytest.param("postgresql", marks=pytest.mark.cluster)])
 def database(request):
     if request.param == "postgresql":
         connection = psycopg.connect(

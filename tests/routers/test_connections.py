@@ -75,7 +75,7 @@ def test_a_slow_but_steady_caller_and_an_idle_one_are_kept(impatient):
 def test_a_caller_who_does_not_read_is_dropped(impatient):
     with connect(impatient) as caller:
         caller.sendall(request(json.dumps({"rows": [STUDENT] * 100_000}).encode()))
-        caller.recv(1)
+        assert caller.recv(12) == b"HTTP/1.1 200"
         time.sleep(5)
         reply = b""
         with suppress(ConnectionError):

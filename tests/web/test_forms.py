@@ -35,9 +35,7 @@ def forms(service):
 
 def test_no_value_in_any_field_breaks_a_page(service, forms):
     for path, fields in forms.items():
-        # A refusal on a report draws the whole report, and its fields are read as the training form's are.
-        values = ODD_VALUES[:3] if path.startswith("/models") and "/log/" not in path else ODD_VALUES
-        for name, value in product(fields, values):
+        for name, value in product(fields, ODD_VALUES):
             response = service.http.post(path, data=fields | {name: value})
             assert response.status_code < 500, (path, name)
             assert response.is_redirect or "<main" in response.text, (path, name)
@@ -45,5 +43,5 @@ def test_no_value_in_any_field_breaks_a_page(service, forms):
 
 @pytest.mark.parametrize("name", ["evaluation", "monitoring", "curves_of", "feature", "x", "y"])
 def test_no_value_in_a_reports_address_breaks_it(service, default_model, name):
-    for value in ODD_VALUES[:2]:
+    for value in ODD_VALUES:
         assert service.http.get(f"/models/{default_model}", params={name: value}).status_code in (200, 404, 422)

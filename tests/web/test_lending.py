@@ -53,6 +53,8 @@ def test_a_case_starts_with_numbers_as_the_training_file_wrote_them(service):
 
 def test_grades_and_protected_columns_are_judged_unasked(service, card):
     evaluation = evaluation_of(service, shown(service, card))
+    assert [grade["name"] for grade in evaluation["grades"]] == ["A", "B", "C"]
+    assert {segment["value"] for segment in evaluation["segments"]} == {"f", "m"}
     for grade in evaluation["grades"]:
         assert card.rows("Grades")[grade["name"]][1:3] == [str(grade["rows"]), str(grade["positives"])]
     for segment in evaluation["segments"]:

@@ -56,5 +56,6 @@ def test_a_dated_dataset_is_monitored_and_reaches_the_file(service, book):
     file = visit(service, report.url.path + "/report.html")
     assert "Outcomes differ" not in file.text
     rows = file.rows("Periods")
+    assert len(made["periods"]) == 4
     for period in made["periods"]:
         assert rows[period["period"]][4:6] == [f"{period['expected']:.1%}", f"{period['observed']:.1%}"]
