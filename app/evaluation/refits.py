@@ -70,10 +70,12 @@ class Refits:
         model = self.model
         if model.positive is None:
             return Predictions.by_threshold(probabilities, None, None)
+        log_odds = log_odds_of(probabilities)
         if model.recalibration:
+            log_odds = model.recalibration.moved_log_odds(log_odds, model.positive)
             probabilities = model.recalibration.apply(probabilities, model.positive)
         labelled = Predictions.by_threshold(probabilities, model.positive, model.threshold)
-        return labelled._replace(log_odds=log_odds_of(probabilities))
+        return labelled._replace(log_odds=log_odds)
 
 
 def may_have_shortcut(recipe: Recipe) -> bool:

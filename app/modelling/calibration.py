@@ -53,5 +53,10 @@ class Recalibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
             moved: Floats = 1 / (1 + np.exp(log_odds[:, None] * signs))
         return moved
 
+    def moved_log_odds(self, log_odds: Floats, positive: int) -> Floats:
+        """(n,) of the second class against the first."""
+        intercept, slope = self.line
+        return (intercept if positive else -intercept) + slope * log_odds
+
     def moved_threshold(self, threshold: float) -> float:
         return min(float(self.apply(np.array([[1 - threshold, threshold]]), 1)[0, 1]) * _PAST_ROUNDING, 1.0)

@@ -150,8 +150,7 @@ class Model:
             with np.errstate(all="ignore"):
                 log_odds[rows] = self.fitted.log_odds(self.encoder.encode(values[rows]))
         if self.recalibration:
-            intercept, slope = self.recalibration.line
-            log_odds = (intercept if self.positive else -intercept) + slope * log_odds
+            log_odds = self.recalibration.moved_log_odds(log_odds, self.positive)
         return predictions._replace(log_odds=log_odds)
 
     @np.errstate(all="ignore")

@@ -9,8 +9,10 @@ from app.evaluation.estimates import evaluate
 from app.evaluation.methods import CrossValidation, Holdout
 from app.evaluation.splits import split
 from app.limits import Limits
+from app.modelling.calibration import ModelCalibration
 from tests.evaluation.support import candidate, judge, loans, simulated, table_of, trial
 from tests.harness import DEFAULT_CSV
+from tests.modelling.training import train
 
 NEAREST = {"type": "knn", "k": 1}
 
@@ -169,3 +171,22 @@ def test_svm_refits_label_by_their_own_scores():
     )
     assert found.threshold is None
     assert (found.confusion["1"]["1"], found.confusion["0"]["1"]) == tally.scores.above(0)
+
+
+@pytest.mark.parametrize("levels", [0, 60], ids=["dense", "coded"])
+@pytest.mark.parametrize("positive", ["0", "1"])
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_a_quick_refit_ranks_the_most_certain_rows_as_the_recipe_does(levels, positive, calibrated):
+    far = pl.DataFrame({"x0": [30.0, 35, 40, -30, -35, -40], "y": [1, 1, 1, 0, 0, 0]})
+    frame = pl.concat([far, simulated(4000, 1)])
+    if levels:
+        frame = frame.with_columns(branch=pl.format("b{}", pl.int_range(pl.len()) // 2 % levels))
+    model, cases, _ = train(table_of(frame), "logistic", positive_class=positive)
+    if calibrated:
+        model = model.with_calibration(ModelCalibration(intercept=-1, slope=0.8, method="logistic", rate=0.3))
+    copies, held_out = (np.arange(len(cases)) >= len(far)) * 1, np.arange(len(far))
+    quick, plain = refits.Refits(model, cases), refits.Refits(model, cases)
+    plain.shortcut = None
+    assert quick.shortcut(copies * 1.0, held_out) is not None
+    expected = plain.predict(0, copies, held_out).log_odds
+    assert quick.predict(0, copies, held_out).log_odds == pytest.approx(expected, rel=1e-5)

@@ -53,8 +53,7 @@ class Reweighting:
                 return None
             margins = margins + moves
             if np.abs(moves).max() < _TOLERANCE:
-                second = _doubts(margins[rows] * self._sign[rows])
-                return np.array([1 - second, second]).T if _identified(hessian) else None
+                return _probabilities(margins[rows] * self._sign[rows]) if _identified(hessian) else None
             doubts = _doubts(margins)
         return None
 
@@ -95,8 +94,7 @@ class CodedReweighting:
             moves = likelihood.log_odds(step[None])[0]
             margins, size = margins + moves * self._sign, np.abs(moves).max()
             if size < _CODED_TOLERANCE:
-                second = _doubts(margins[rows] * self._sign[rows])
-                return np.array([1 - second, second]).T
+                return _probabilities(margins[rows] * self._sign[rows])
             doubts, slow, last = _doubts(margins), not size < _SLOWEST_RATE * last, size
             if slow:
                 solve = _solver(likelihood.cross_products(weights * doubts * (1 - doubts)), scale)
@@ -119,6 +117,12 @@ def _doubts(margins: Floats) -> Floats:
     doubts: Floats = np.exp(margins)
     doubts += 1
     return np.reciprocal(doubts, out=doubts)
+
+
+def _probabilities(log_odds_of_first: Floats) -> Floats:
+    """(n, 2). Neither is taken from 1, since the smaller one's digits rank the most certain rows."""
+    odds = np.exp(log_odds_of_first)
+    return 1 / (1 + np.array([1 / odds, odds]).T)
 
 
 def _identified(hessian: Floats) -> bool:
