@@ -183,7 +183,8 @@ def test_a_locked_database_gives_a_503_and_a_backup_has_the_log(tmp_path, open_d
         assert (desk.entries("answered"), desk.held()) == (entries, (2, 1))
 
 
-def test_an_erased_id_is_in_none_of_the_databases_files(desk):
+@pytest.mark.parametrize("erased", ["/log/{id}", ""], ids=["the id", "the model"])
+def test_an_erased_id_is_in_none_of_the_databases_files(desk, erased):
     def is_on_disk():
         return any(decision_id.encode() in path.read_bytes() for path in desk.service.store.glob("oddsmith.db*"))
 
@@ -191,7 +192,7 @@ def test_an_erased_id_is_in_none_of_the_databases_files(desk):
     desk.decide([applicant(decision_id), *map(applicant, range(300))])
     ok(desk.tell([(decision_id, "No")]))
     assert is_on_disk()
-    ok(desk.http.delete(f"{desk.log}/{decision_id}"), 204)
+    ok(desk.http.delete(f"/v1/models/{desk.name}" + erased.format(id=decision_id)), 204)
     assert not is_on_disk()
 
 

@@ -95,6 +95,8 @@ def delete_model(context: Context, caller: Caller, reference: str) -> None:
     context.version_ids.forget(named.name)
     context.id_columns.forget(named.name)
     context.store.sweep()
+    if erased:
+        decisions.empty_journal(context.store.engine)
 
 
 def as_reply(session: Session, row: VersionRow, more_warnings: Sequence[Notice] = ()) -> ModelVersion:
