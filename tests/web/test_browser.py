@@ -152,6 +152,9 @@ def test_without_scripts_the_forms_still_lead_to_a_report(service, open_page):
     page = open_page(f"{service.url}/datasets/{service.upload(table('pq'))['id']}", java_script_enabled=False)
     page.get_by_label("Column to predict").select_option(label="y (2 classes)")
     press(page, "Train and validate")
+    open_section(page, "Threshold")
+    # Only a script turns it into a threshold, so the form would ignore it.
+    assert page.get_by_label("Or the share to approve").is_disabled()
     open_section(page, "Score a case")
     press(page, "Score this case")
     expect(page.get_by_text("probability that y is q")).to_be_visible()

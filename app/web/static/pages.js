@@ -101,7 +101,7 @@ function slide(section) {
     if (moves === movesWhenAsked) show(stop, box);
   };
   slider.addEventListener("input", () => show(stops[slider.value]));
-  slider.disabled = false;
+  for (const control of [slider, ...boxes]) control.disabled = false;
   for (const box of boxes) box.addEventListener("input", () => follow(box));
   const kept = boxes.find((box) => box.dataset.follows === "exact");
   if (kept && kept.value !== stops[slider.value].exact) follow(kept);
