@@ -122,7 +122,8 @@ def _doubts(margins: Floats) -> Floats:
 def _probabilities(log_odds_of_first: Floats) -> Floats:
     """(n, 2). Neither is taken from 1, since the smaller one's digits rank the most certain rows."""
     odds = np.exp(log_odds_of_first)
-    return 1 / (1 + np.array([1 / odds, odds]).T)
+    probabilities: Floats = 1 / (1 + np.array([1 / odds, odds]).T)
+    return probabilities
 
 
 def _identified(hessian: Floats) -> bool:
