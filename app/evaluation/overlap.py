@@ -18,6 +18,7 @@ from app.errors import Notice
 from app.modelling.model import Model
 from app.modelling.training.cases import Cases
 from app.tabular.profile import Column
+from app.tabular.spelling import level_key
 
 if TYPE_CHECKING:
     from app.tabular.table import Table
@@ -120,7 +121,7 @@ def _cells(training: "Table", name: str, values: NDArray[Any], levels: Sequence[
     known: dict[str, int] = {}
 
     def of_levels(codes: NDArray[Any], names: Sequence[str]) -> Keys:
-        keys = [known.setdefault(" ".join(level.casefold().split()), len(known)) for level in names]
+        keys = [known.setdefault(level_key(level), len(known)) for level in names]
         cells: Keys = np.array([*keys, _BLANK], dtype=np.uint64)[np.nan_to_num(codes, nan=-1).astype(np.int64)]
         return cells
 

@@ -38,6 +38,12 @@ def test_copies_are_counted_in_a_reordered_file(copies):
     assert overlap(loans(), disguised(loans(seed=1)), ["x0", "x1", "region"]) is None
 
 
+def test_copies_are_found_whatever_the_unicode_form_of_another_column():
+    training = answers(1200, 0).with_columns(x0=loans()["x0"], city=pl.lit("Z\u00fcrich"))
+    test = training.head(100).with_columns(pl.col("city").str.normalize("NFD"))
+    assert overlap(training, test, FLAGS) == (100, 0)
+
+
 @pytest.mark.parametrize(("rows", "values"), [(40, 2), (2000, 2), (2000, 8), (2000, 30), (300, 200)])
 def test_chance_repeats_are_not_copies(rows, values):
     for seed in range(0, 6, 2):
