@@ -41,6 +41,12 @@ def press(page, button):
     page.get_by_role("button", name=button, exact=True).press("Enter")
 
 
+def type_key(page, key):
+    # Autofocus can come after the page has loaded, and keys typed before it are lost.
+    expect(page.get_by_label("API key")).to_be_focused()
+    page.keyboard.type(key + "\n")
+
+
 def confusion(page):
     return page.get_by_role("region", name="Confusion table").locator("td[data-shows]")
 
@@ -56,7 +62,7 @@ def open_section(page, name):
 
 def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path):
     page = open_page(keyed.url + "/upload")
-    page.keyboard.type(keyed.keys["analyst"] + "\n")
+    type_key(page, keyed.keys["analyst"])
     page.get_by_label("File", exact=True).set_input_files(DEFAULT_CSV)
     assert page.evaluate("document.cookie") == ""
     press(page, "Upload")
@@ -115,7 +121,7 @@ def test_an_ended_session_or_a_refusal_loses_neither_a_chosen_file_nor_a_form(ke
     name, key = fresh_name(), keyed.keys["analyst"]
     (file := tmp_path / "loans.csv").write_bytes(loans(100))
     page = open_page(keyed.url + "/upload")
-    page.keyboard.type(key + "\n")
+    type_key(page, key)
     page.get_by_label("File", exact=True).set_input_files(file)
     cookies = page.context.cookies()
     page.context.clear_cookies()
