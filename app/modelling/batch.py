@@ -43,7 +43,7 @@ class ScoredBlock:
         """(n,) rising with the positive class, NaN where faulty. Not the probability, which can tie at 1."""
         model, scores = self.answers.model, self.answers.predictions.scores
         if scores is None:
-            scores = model.predict_ranked(self.answers.values).log_odds
+            scores = model.with_log_odds(self.answers.values, self.answers.predictions).log_odds
             assert scores is not None, "only two classes are ranked"
             scores = scores if model.positive else -scores
         ranking = scores.copy()

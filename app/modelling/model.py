@@ -138,8 +138,10 @@ class Model:
         return predictions
 
     def predict_ranked(self, values: Floats) -> Predictions:
+        return self.with_log_odds(values, self.predict(values))
+
+    def with_log_odds(self, values: Floats, predictions: Predictions) -> Predictions:
         """With two classes, adds the log-odds, which order the rows even where their probabilities round to 0 or 1."""
-        predictions = self.predict(values)
         if self.positive is None:
             return predictions
         of_fit = self.uncalibrated.predict(values) if self.recalibration else predictions

@@ -84,8 +84,7 @@ def _scored_rows(model: Model, table: Table, periods: NDArray[np.int32], y: Ints
         unread[list(rows.unread.get(name, ())), j] = True
     predictions = model.predict_unchecked(np.where(rows.faulty[:, None], model.typical_values, rows.values))
     scored = ~(rows.faulty | predictions.overflowed())
-    if model.positive is not None:
-        predictions = model.predict_ranked(np.where(scored[:, None], rows.values, model.typical_values))
+    predictions = model.with_log_odds(np.where(scored[:, None], rows.values, model.typical_values), predictions)
     return ScoredRows(periods, rows.values, unread & np.isnan(rows.values), predictions, scored, y)
 
 
