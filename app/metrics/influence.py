@@ -31,7 +31,7 @@ def influence(metric: str, y: Ints, predictions: Predictions, positive: int | No
     elif metric in _OF_LABELS:
         by_class = [_of_ratio(*_OF_LABELS[metric](y == j, predictions.labels == j), w) for j in classes]
     else:
-        by_class = [_OF_RANKS[metric](ranking_values(predictions, j), y == j, w) for j in classes]
+        by_class = [_OF_RANKS[metric](ranking_values(predictions, j), y == j, weights) for j in classes]
     mean: Floats = np.mean(by_class, axis=0)
     return mean
 
@@ -43,8 +43,8 @@ def _of_ratio(top: Mask | Ints, bottom: Mask | Ints, w: Floats) -> Floats:
     return influences
 
 
-def _of_auc(values: Floats, actual: Mask, w: Floats) -> Floats:
-    ranking = Ranking.of(values, actual, w)
+def _of_auc(values: Floats, actual: Mask, weights: Floats | None) -> Floats:
+    ranking = Ranking.of(values, actual, weights)
     auc, influences = ranking.areas().auc, np.empty(len(values))
     sides = zip((actual, ~actual), (ranking.positives, ranking.negatives), ranking.placements(), strict=True)
     for rows, side, placements in sides:
@@ -52,18 +52,19 @@ def _of_auc(values: Floats, actual: Mask, w: Floats) -> Floats:
     return influences
 
 
-def _of_ks(values: Floats, actual: Mask, w: Floats) -> Floats:
+def _of_ks(values: Floats, actual: Mask, weights: Floats | None) -> Floats:
     """Each row's influence on KS: that on the two rates at the best cut, which to first order does not move."""
-    ranking = Ranking.of(values, actual, w)
+    ranking = Ranking.of(values, actual, weights)
     true, false = ranking.called_with_each_positive()
     best = (true / ranking.positives.total - false / ranking.negatives.total).argmax()
     called = values >= ranking.positives.values[best]
+    w = np.ones(len(values)) if weights is None else weights
     return _of_ratio(called & actual, actual, w) - _of_ratio(called & ~actual, ~actual, w)
 
 
-def _of_average_precision(values: Floats, actual: Mask, w: Floats) -> Floats:
+def _of_average_precision(values: Floats, actual: Mask, weights: Floats | None) -> Floats:
     """A row moves the precision at every positive that is not above it; a positive also adds its own to the mean."""
-    ranking = Ranking.of(values, actual, w)
+    ranking = Ranking.of(values, actual, weights)
     positives = ranking.positives
     true, false = ranking.called_with_each_positive()
     precision = true / (true + false)
@@ -83,9 +84,9 @@ _OF_LABELS: dict[str, Callable[[Mask, Mask], tuple[Mask | Ints, Mask | Ints]]] =
     "precision": lambda actual, called: (actual & called, called),
     "f1": lambda actual, called: (2 * (actual & called).astype(np.int64), actual.astype(np.int64) + called),
 }
-_OF_RANKS: dict[str, Callable[[Floats, Mask, Floats], Floats]] = {
+_OF_RANKS: dict[str, Callable[[Floats, Mask, Floats | None], Floats]] = {
     "auc": _of_auc,
-    "gini": lambda values, actual, w: 2 * _of_auc(values, actual, w),
+    "gini": lambda values, actual, weights: 2 * _of_auc(values, actual, weights),
     "ks": _of_ks,
     "average_precision": _of_average_precision,
 }
