@@ -124,5 +124,8 @@ class Fitted(Plain, ABC):
         """`log_odds` of two classes as SQL, from an expression for each column. None for a form that has none."""
         return None
 
+    def has_sql(self, columns: int) -> bool:
+        return self.sql(["0"] * columns, Query("sqlite")) is not None
+
     def support_vectors(self) -> SupportVectors | None:
         return None

@@ -114,6 +114,9 @@ class FittedTrees(Fitted):
             ("" if self.positive else "-") + total([query.number(self.intercepts[self.positive or 0]), *trees])
         )
 
+    def has_sql(self, columns: int) -> bool:
+        return True  # Writing a forest out to see takes tenths of a second.
+
     @property
     def cost_per_row(self) -> int:
         return 50 * len(self.features) + (len(self.forest.outputs) * (20 + len(self.features)) if self.forest else 0)

@@ -10,7 +10,7 @@ from app.modelling.persistence import archive
 from app.schemas.models import ModelVersion
 from app.services.context import Context
 from app.services.registry import loading, models
-from app.sql import Dialect, Query
+from app.sql import Dialect
 
 _CARD_COLUMNS = ("label", "lower", "upper", "rows", "positives", "weight_of_evidence", "points")
 
@@ -42,9 +42,7 @@ async def scorecard(context: Context, reference: str) -> Download:
 
 
 def has_sql(model: Model) -> bool:
-    return (
-        model.positive is not None and model.fitted.sql(["0"] * len(model.encoder.terms), Query("sqlite")) is not None
-    )
+    return model.positive is not None and model.fitted.has_sql(len(model.encoder.terms))
 
 
 def _filename(version: ModelVersion, suffix: str) -> str:
