@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from app.arrays import Floats
-from app.metrics.calibration import logit
+from app.metrics.calibration import logit, sigmoid
 
 # A row exactly at the old threshold must not come out above the new one by rounding.
 _PAST_ROUNDING = 1 + 1e-13
@@ -48,10 +48,7 @@ class Recalibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
         """(n, 2) to (n, 2)."""
         intercept, slope = self.line
         log_odds = intercept + slope * logit(probabilities[:, positive])
-        signs = np.array([1.0, -1.0] if positive else [-1.0, 1.0])
-        with np.errstate(over="ignore"):
-            moved: Floats = 1 / (1 + np.exp(log_odds[:, None] * signs))
-        return moved
+        return sigmoid(log_odds[:, None] * np.array([-1.0, 1.0] if positive else [1.0, -1.0]))
 
     def moved_log_odds(self, log_odds: Floats, positive: int) -> Floats:
         """(n,) of the second class against the first."""

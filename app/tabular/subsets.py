@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.arrays import Mask
 from app.errors import Fault, InvalidError, Notice, listing, quote
 from app.tabular.conditions import Condition, Scalar
 from app.tabular.inference.summary import SUMMARY_WARNINGS
 from app.tabular.profile import Profile
 from app.tabular.spelling import level_key, level_number, read_numeral
 from app.tabular.table import Table
-
-Mask = NDArray[np.bool_]
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

@@ -86,8 +86,12 @@ async def no_key(request: Request, error: UnauthenticatedError) -> Response:
     """A person who follows a link into the API, such as to a model's own docs, is led to sign in."""
     # Some HTTP clients accept HTML by default, but only a browser asks to have its requests upgraded.
     if request.method == "GET" and "upgrade-insecure-requests" in request.headers:
-        return redirect("/sign-in?" + urlencode({"next": _address(request)}))
+        return _to_sign_in(_address(request))
     return error_reply(request.scope["path"], error)
+
+
+def _to_sign_in(destination: str) -> Response:
+    return redirect("/sign-in?" + urlencode({"next": destination}))
 
 
 def _error_page(request: Request, error: OddsmithError) -> Response:
@@ -109,11 +113,11 @@ def _refuse_cross_site_post(request: Request) -> None:
 async def _ask_to_sign_in(request: Request, error: UnauthenticatedError) -> Response:
     """A form that was sent after its session ended is held in the sign-in page, which then sends it on."""
     if request.method == "GET":
-        return redirect("/sign-in?" + urlencode({"next": _address(request)}))
+        return _to_sign_in(_address(request))
     most = request.scope["context"].settings.max_request_bytes
     is_plain_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
     if not is_plain_form or int(request.headers.get("content-length", most + 1)) > most:
-        return redirect("/sign-in?" + urlencode({"next": _came_from(request)}))
+        return _to_sign_in(_came_from(request))
     ended = UnauthenticatedError(error.code, "Your session has ended. Sign in, and what you typed will be sent.")
     return render(request, "sign_in.html", ended, destination=_address(request), held=await read_fields(request))
 

@@ -52,7 +52,7 @@ def cost_of_dropping(table: "Table", target: str, features: Sequence[str]) -> Dr
     is_blank = np.zeros((len(table), len(features)), dtype=bool)
     for column, name in zip(is_blank.T, features, strict=True):
         if table.columns[name].missing:
-            column[:] = table.cells([name]).to_series().is_null().to_numpy()
+            column[:] = ~table.filled(name)
     return DropCost.of(table.labels(target), is_blank, features)
 
 

@@ -11,8 +11,10 @@ from app.services.records import is_named, page_of
 from app.storage.tables import AuditRow
 
 
-def record(session: Session, actor: str, action: str, subject: str, **details: object) -> None:
-    session.add(AuditRow(created_by=actor, action=action, subject=subject, details=details))
+def record(session: Session, actor: str, action: str, subject: str, **details: object) -> AuditRow:
+    entry = AuditRow(created_by=actor, action=action, subject=subject, details=details)
+    session.add(entry)
+    return entry
 
 
 def list_entries(

@@ -13,6 +13,7 @@ from app.modelling.inputs.rows import cell_fault, place_of
 from app.modelling.training.checks import require_columns
 from app.schemas.decisions import OutcomesRequest, OutcomesStored
 from app.schemas.models import ModelVersion
+from app.services.access import audit
 from app.services.access.callers import Caller
 from app.services.context import Context
 from app.services.decisions import ids
@@ -53,8 +54,7 @@ def _report(context: Context, caller: Caller, reference: str, request: OutcomesR
     def store() -> AuditRow:
         models.find(session, log.name)  # Outcomes must not outlive a model that was deleted meanwhile.
         decision_outcomes.put(session, log, batch.outcomes, now())
-        entry = AuditRow(created_by=caller.name, action="outcomes.reported", subject=log.name, details=dict(counts))
-        session.add(entry)
+        entry = audit.record(session, caller.name, "outcomes.reported", log.name, **dict(counts))
         session.flush()
         return entry
 

@@ -9,13 +9,10 @@ import numpy as np
 from app.arrays import Floats
 from app.metrics.predictions import Predictions
 from app.services.context import Context
-from app.services.decisions.ids import read_ids
 from app.services.decisions.recorder import Decisions
 from app.services.registry.served import ServedModel
 from app.storage import decisions as stored
 from app.storage.decision_blocks import cut
-
-__all__ = ["Decisions", "decisions_of", "id_column", "read_ids"]
 
 
 async def id_column(context: Context, name: str) -> str | None:

@@ -100,7 +100,7 @@ def _probability(history: History, model: Model) -> tuple[pl.Expr, list[Notice]]
     positives = [None if each.positive is None else each.classes[each.positive] for each in layouts]
     if len(set(positives)) == 1:
         return pl.col("probability"), []
-    own = None if model.positive is None else model.classes[model.positive]
+    own = model.positive_class
     chosen = own if own and own in positives else [name for name in positives if name is not None][-1]
     message = (
         f"The versions differ in their positive class, so every row's probability is that of {quote(chosen)}. "

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from app.modelling.answers import Answers, PlainAnswer
+from app.services.decisions.ids import read_ids
 from app.services.decisions.recorder import Decisions
-from app.services.decisions.recording import decisions_of, read_ids
+from app.services.decisions.recording import decisions_of
 from app.services.registry.served import ServedModel
 
 
