@@ -28,12 +28,12 @@ from app.settings import Settings
 from tests.harness import Service, environment, eventually
 
 
-def run_command(service, *arguments, stdin=None, **settings):
+def run_command(service, *arguments, **settings):
     """Like `Service.command`, without starting an interpreter."""
     words = list(map(str, arguments))
     env = environment(**service.settings | {"url": service.url} | settings)
     with patch.dict(os.environ, env, clear=True), patch("app.logs.configure_logs"):
-        done = CliRunner().invoke(cli.main, words, input=stdin, catch_exceptions=False, prog_name="oddsmith")
+        done = CliRunner().invoke(cli.main, words, catch_exceptions=False, prog_name="oddsmith")
     return subprocess.CompletedProcess(words, done.exit_code, done.stdout, done.stderr)
 
 

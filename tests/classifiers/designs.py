@@ -56,10 +56,6 @@ def changed(predictors, name, **fields):
     return tuple(it._replace(**fields) if it.name == name else it for it in predictors)
 
 
-def warned(fit):
-    return {notice.code: notice.message for notice in fit.warnings}
-
-
 def by_sql(fitted, x):
     """The log-odds that SQLite computes, or None for a form without SQL."""
     query, names = Query("sqlite"), [f"x{index}" for index in range(x.shape[1])]

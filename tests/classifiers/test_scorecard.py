@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from app.classifiers.design import Predictor
 from app.classifiers.scorecard.merging import BIN_COST, TURN_COST, best_runs
 from app.classifiers.scorecard.scorecard import Scorecard
-from tests.classifiers.designs import HOMES, LOAN_PREDICTORS, awkward_loans, changed, design, loans, warned
+from tests.classifiers.designs import HOMES, LOAN_PREDICTORS, awkward_loans, changed, design, loans
+from tests.modelling.training import warned
 
 
 def card(fit):

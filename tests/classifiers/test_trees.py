@@ -17,7 +17,8 @@ from app.classifiers.trees.forest import LEAF, MAX_DEPTH, Forest
 from app.classifiers.trees.growing import grow, inner_splits
 from app.classifiers.trees.views import prepare
 from app.errors import InvalidError, UnavailableError
-from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans, warned
+from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans
+from tests.modelling.training import warned
 
 PREDICTORS = (*LOAN_PREDICTORS, Predictor("branch", tuple(map(str, range(70)))))
 

@@ -15,7 +15,8 @@ from app.classifiers.catalogue import CLASSIFIERS
 from app.classifiers.design import UNSEEN, Predictor
 from app.classifiers.numerics.slots import Slots
 from app.classifiers.plain import from_plain, to_plain
-from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans, warned
+from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans
+from tests.modelling.training import warned
 
 KINDS = {kind().type: kind() for kind in CLASSIFIERS if kind.takes_features}
 every_kind = pytest.mark.parametrize("kind", KINDS)

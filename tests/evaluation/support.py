@@ -39,10 +39,6 @@ def result_of(table, model, kind, by=(), **settings):
     return evaluate(found.trial, found.warnings, segmentations=found.segmentations)
 
 
-def warned(estimate):
-    return {notice.code: notice.message for notice in estimate.warnings}
-
-
 def loans(rows=1200, seed=0):
     """Two years of accounts. `weight` is what undoes keeping one good account in three."""
     random = np.random.default_rng(seed)

@@ -5,7 +5,8 @@ import pytest
 
 from app.errors import InvalidError
 from app.evaluation.estimates import evaluate
-from tests.evaluation.support import candidate, loans, result_of, study, table_of, warned
+from tests.evaluation.support import candidate, loans, result_of, study, table_of
+from tests.modelling.training import warned
 
 FROM_2018 = {"kind": "out_of_time", "date_column": "opened", "from": "2018-01-01"}
 IS_LATER = pl.col("opened") >= date(2018, 1, 1)

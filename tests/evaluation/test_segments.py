@@ -5,7 +5,8 @@ from sklearn.metrics import roc_auc_score
 
 from app.errors import InvalidError
 from app.evaluation.relabelling import relabelled
-from tests.evaluation.support import candidate, loans, result_of, simulated, table_of, warned
+from tests.evaluation.support import candidate, loans, result_of, simulated, table_of
+from tests.modelling.training import warned
 
 
 def fitted(frame, **fields):

@@ -1,8 +1,6 @@
 """Tables and models made in process, by the path that an upload takes."""
 
-import tempfile
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,17 +11,12 @@ from app.errors import InvalidError
 from app.limits import Limits
 from app.modelling.recipe import Recipe
 from app.modelling.training import fitting
-from app.tabular.ingest import ingest
-from app.tabular.options import ReadOptions
-from app.tabular.table import Table
 from tests.harness import DEFAULT_CSV
+from tests.tabular import support
 
 
 def read(content, **options):
-    with tempfile.TemporaryDirectory() as folder:
-        source, stored = Path(folder, "source"), Path(folder, "stored")
-        source.write_bytes(content.encode() if isinstance(content, str) else content)
-        return Table.open(stored, ingest(source, stored, ReadOptions(**options), Limits()).columns)
+    return support.read(content, **options).table
 
 
 def table(**columns):
