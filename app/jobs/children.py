@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import resource
 import signal
 import threading
@@ -55,15 +56,15 @@ class Child:
 
     def begin(self, function: Callable[Arguments, Any], *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         with suppress(ConnectionError):  # `result` reports the death.
-            self._pipe.send((function, args, kwargs))
+            _send(self._pipe, (function, args, kwargs))
 
     def has_answered(self, timeout: float = 0) -> bool:
         return self._pipe.poll(timeout)
 
     def result(self) -> Any:
         try:
-            answer = self._pipe.recv()
-        except (EOFError, OSError):
+            answer = _receive(self._pipe)
+        except (EOFError, OSError, pickle.UnpicklingError):
             raise ChildDiedError(for_memory=self._ran_out_of_memory()) from None
         if isinstance(answer, OddsmithError):
             raise answer
@@ -110,9 +111,21 @@ def _answer_calls(pipe: Connection) -> None:
     os.nice(_NICENESS)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
         while True:
-            pipe.send(_outcome(*pipe.recv()))
+            _send(pipe, _outcome(*_receive(pipe)))
+
+
+def _send(pipe: Connection, message: object) -> None:
+    """As a stream, because the pipe's own `send` and `recv` copy a large body several times over."""
+    with open(pipe.fileno(), "wb", closefd=False) as stream:
+        pickle.dump(message, stream)
+
+
+def _receive(pipe: Connection) -> Any:
+    """The two ends take turns, so reading ahead never takes part of another message."""
+    with open(pipe.fileno(), "rb", closefd=False) as stream:
+        return pickle.load(stream)
 
 
 def _outcome(function: Callable[..., object], args: tuple[object, ...], kwargs: dict[str, object]) -> object:
