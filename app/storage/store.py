@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 from app.errors import ConflictError
 from app.settings import Settings
 from app.storage import decision_tables
-from app.storage.bucket import BucketFiles
 from app.storage.database import Database
 from app.storage.files import Files
 from app.storage.folder import FolderFiles
@@ -34,6 +33,8 @@ class Store(Database):
     def of(cls, settings: Settings) -> Self:
         store = cls(settings.store, settings.database_url)
         if settings.files_url:
+            from app.storage.bucket import BucketFiles  # Its S3 client would cost every process 4 MiB.
+
             store.files = BucketFiles(store.folder, store, settings)
         return store
 
