@@ -26,7 +26,7 @@ class FolderFiles(Files):
 
     def move_in(self, file: StoredFile, source: Path) -> None:
         sync(source)
-        sync(source.replace(self._place(file)).parent)
+        self._put_in_place(file, source)
 
     def read_marker(self, name: str) -> str | None:
         marker = self.root / name
@@ -41,7 +41,10 @@ class FolderFiles(Files):
         (self.root / name).replace(self.root / new_name)
 
     def _keep(self, session: Session, file: StoredFile, sealed_at: Path) -> None:
-        self.move_in(file, sealed_at)
+        self._put_in_place(file, sealed_at)
+
+    def _put_in_place(self, file: StoredFile, synced: Path) -> None:
+        sync(synced.replace(self._place(file)).parent)
 
     def _verified(self, file: StoredFile) -> Path | None:
         path = self._place(file)
