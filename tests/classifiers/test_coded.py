@@ -41,7 +41,7 @@ def test_the_matrix_does_what_its_dense_form_does():
     x, matrix, weights = full.x, coded.coded, np.linspace(0, 2, ROWS)
     assert_array_equal(matrix.to_dense(), x)
     assert_array_equal(matrix.take(np.arange(3)).ranges(), [x[:3].min(axis=0), x[:3].max(axis=0)])
-    assert_allclose(matrix.means(weights), np.average(x, axis=0, weights=weights))
+    assert_allclose(matrix.sums(weights) / weights.sum(), np.average(x, axis=0, weights=weights))
     assert_allclose(matrix.scatter(x.std(axis=0)), ROWS * np.corrcoef(x.T), atol=1e-9)
     many = matrix.take(np.tile(np.arange(ROWS), 50))
     assert_allclose(many.scatter(x.std(axis=0)), 50 * ROWS * np.corrcoef(x.T), atol=1e-7)

@@ -53,15 +53,10 @@ class CodedMatrix:
         low[self.dense_columns], high[self.dense_columns] = self.dense.min(axis=0), self.dense.max(axis=0)
         return low, high
 
-    def means(self, weights: Floats | None = None) -> Floats:
-        weights = np.ones(len(self)) if weights is None else weights
-        means: Floats = self.sums(weights) / weights.sum()
-        return means
-
     def scatter(self, scale: Floats | None = None) -> Floats:
         """The cross-products (p, p) of (x − its means) / `scale`."""
-        means = self.means()
-        products = self.cross_products(np.ones(len(self)), means[self.dense_columns])
+        ones = np.ones(len(self))
+        products = self.cross_products(ones, ones @ self.dense / len(self))
         scatter = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / len(self))
         return scatter if scale is None else scatter / scale / scale[:, None]
 
