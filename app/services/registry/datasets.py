@@ -42,25 +42,21 @@ class Upload:
 class WrittenTable:
     profile: Profile
     file: Sealed
+    upload_sha256: str | None = None
 
 
 async def create(context: Context, caller: Caller, name: str, upload: Upload, options: ReadOptions) -> Dataset:
     def save() -> Dataset:
         def make() -> DatasetRow:
-            row = DatasetRow(
-                name=name, sha256=upload.sha256, profile=profile.model_dump(mode="json"), created_by=caller.name
-            )
-            context.store.files.add(session, row, parquet)
-            audit.record(session, caller.name, "dataset.uploaded", name, id=row.id, sha256=row.sha256)
-            return row
+            return add(context, session, name, caller.name, written, "dataset.uploaded")
 
         with context.store.write() as session:
             request = [name, upload.sha256, as_fingerprinted(options)]
             return as_reply(make_once(session, caller, DatasetRow, request, make))
 
     with context.store.files.scratch() as scratch:
-        profile, parquet = await context.helpers.for_size(upload.path.stat().st_size).run(
-            _ingest, context, upload.path, scratch / "table", options
+        written = await context.helpers.for_size(upload.path.stat().st_size).run(
+            _ingest, context, upload, scratch / "table", options
         )
         return await anyio.to_thread.run_sync(save)
 
@@ -103,10 +99,9 @@ def write_table(context: Context, table: "Table", profile: Profile, path: Path) 
 def add(
     context: Context, session: Session, name: str, created_by: str, written: WrittenTable, action: str, **details: str
 ) -> DatasetRow:
-    """Records a table that the service made as a dataset, in the caller's transaction, and audits the `action`."""
-    row = DatasetRow(
-        name=name, sha256=written.file.checksum, profile=written.profile.model_dump(mode="json"), created_by=created_by
-    )
+    """Records a table as a dataset, in the caller's transaction, and audits the `action`."""
+    sha256 = written.upload_sha256 or written.file.checksum
+    row = DatasetRow(name=name, sha256=sha256, profile=written.profile.model_dump(mode="json"), created_by=created_by)
     context.store.files.add(session, row, written.file)
     audit.record(session, created_by, action, name, id=row.id, sha256=row.sha256, **details)
     return row
@@ -174,13 +169,13 @@ def identify(dataset: Dataset) -> DatasetId:
     return DatasetId(id=dataset.id, name=dataset.name, sha256=dataset.sha256)
 
 
-def _ingest(context: Context, source: Path, destination: Path, options: ReadOptions) -> tuple[Profile, Sealed]:
+def _ingest(context: Context, upload: Upload, destination: Path, options: ReadOptions) -> WrittenTable:
     from app.tabular.ingest import ingest
 
     # A library may unpack a whole batch of a small file before its size can be checked.
     with growth_limited_to(_BASE_MEMORY + 12 * context.settings.max_upload_bytes):
-        profile = ingest(source, destination, options, context.settings)
-    return profile, context.store.files.seal(destination)
+        profile = ingest(upload.path, destination, options, context.settings)
+    return WrittenTable(profile, context.store.files.seal(destination), upload.sha256)
 
 
 def _write_subset(context: Context, parent: Dataset, request: SubsetRequest, path: Path) -> WrittenTable:
