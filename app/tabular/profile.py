@@ -91,6 +91,10 @@ class Profile(BaseModel):
     reading: Reading = Field(description="How the file was read.")
     warnings: list[Notice] = Field(description="What to check before trusting it.")
 
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
     @model_validator(mode="after")
     def _recall_percent_signs(self) -> Self:
         """In format 1, only a warning says that a column was written with percent signs."""

@@ -82,7 +82,7 @@ def _page(request: Request, error: OddsmithError | None = None, **found: object)
     with_outcomes = [
         dataset
         for dataset in datasets.list_datasets(context, Paging()).items
-        if {settings.id_column, model.target} <= {column.name for column in dataset.columns}
+        if {settings.id_column, model.target} <= set(dataset.column_names)
     ]
     values = {"decisions": None, "erased": None, "stored": None} | found
     return render(request, "log.html", error, model=model, log=settings, datasets=with_outcomes, **values)

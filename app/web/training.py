@@ -104,7 +104,7 @@ def _form(
     pairs = {position: recipes.class_shares(column) for position, column in targets.items() if column.distinct == 2}
     names = {column.name for column in dataset.columns if _is_usable(column)}
     others = [it for it in datasets.list_datasets(context, Paging()).items if it.sha256 != dataset.sha256]
-    tests = [it for it in others if len(names.intersection(column.name for column in it.columns)) > 1]
+    tests = [it for it in others if len(names.intersection(it.column_names)) > 1]
     values = {"dataset": dataset, "fields": fields, "targets": targets, "pairs": pairs}
     values |= {"choices": judging.choices([dataset], tests), "like": None, "job": None, "cost": None}
     return render(request, "dataset.html", error, **values | more)

@@ -50,7 +50,7 @@ def explain(model: Model, values: Floats) -> list[Explanation]:
     overflowed = ~np.isfinite(attribution.contributions.sum(axis=1))
     if overflowed.any():
         raise model.schema.overflow_error(values, overflowed)
-    names, scale = [feature.name for feature in model.features], scale_of(model)
+    names, scale = model.schema.names, scale_of(model)
     rows = zip(*(part.tolist() for part in (*attribution, attribution.reasons())), strict=True)
     return [
         Explanation(

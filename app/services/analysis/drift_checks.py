@@ -26,15 +26,14 @@ def start(context: Context, caller: Caller, request: DriftRequest) -> AnyJob:
         row = models.find(session, request.model)
         version = models.as_reply(session, row)
         dataset = datasets.as_reply(datasets.find(session, request.dataset))
-    require_columns(version.features, [column.name for column in dataset.columns])
+    require_columns(version.features, dataset.column_names)
     payload = DriftPayload(version_id=row.id, dataset=datasets.identify(dataset))
     return submission.submit(context, caller, TASK, request, payload)
 
 
 def _check(work: Work, payload: DriftPayload) -> Save:
     served = loading.load(work.context, payload.version_id)
-    names = [feature.name for feature in served.model.features]
-    found = drift(served.model, datasets.open_table(work.context, payload.dataset.id, names))
+    found = drift(served.model, datasets.open_table(work.context, payload.dataset.id, served.model.schema.names))
     model = ModelId(name=served.name, version=served.version)
     return REPORTS.saver(work, DriftFindings(**dict(found), model=model, dataset=payload.dataset), served.id)
 

@@ -32,7 +32,7 @@ def plan(context: Context, method: AnyMethod, recipe: Recipe, dataset: Dataset) 
     judged, warnings = dataset, []
     if isinstance(method, OnDataset):
         judged = datasets.get(context, method.dataset)
-        require_columns([recipe.target, *(recipe.features or ())], [column.name for column in judged.columns])
+        require_columns([recipe.target, *(recipe.features or ())], judged.column_names)
         warnings = trials.same_file_warnings(_NAME, dataset.sha256, judged)
     elif isinstance(method, Resampling):
         columns = {column.name: column for column in dataset.columns}

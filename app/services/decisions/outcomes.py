@@ -77,7 +77,7 @@ def _from_dataset(context: Context, reference: str, version: ModelVersion, id_co
     """A row whose target is blank has no outcome yet, as in a snapshot."""
     names = (id_column, version.target)
     dataset = datasets.get(context, reference)
-    require_columns(names, [column.name for column in dataset.columns])
+    require_columns(names, dataset.column_names)
     table = datasets.open_table(context, dataset.id, names)
     cells = enumerate(zip(_written_ids(table, id_column), table.cells([version.target]).to_series(), strict=True))
     known = [(row, decision_id, outcome) for row, (decision_id, outcome) in cells if outcome is not None]

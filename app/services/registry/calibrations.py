@@ -38,7 +38,7 @@ def start(context: Context, caller: Caller, request: CalibrationRequest) -> AnyJ
         promote = aliases.may_promote(session, caller, row.name, asked=request.promote)
         if isinstance(method, ToOutcomes):
             dataset = datasets.as_reply(datasets.find(session, method.dataset))
-            require_columns([version.target, *version.features], [column.name for column in dataset.columns])
+            require_columns([version.target, *version.features], dataset.column_names)
     require_two_classes(len(version.classes), "calibration")
     payload = CalibrationPayload(
         version_id=row.id, method=method, dataset=datasets.identify(dataset) if dataset else None, promote=promote

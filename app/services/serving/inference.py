@@ -113,7 +113,7 @@ def _as_sent(cells: Elements | None) -> list[Any] | None:
 def _columns(
     model: Model, limits: Limits, request: InferenceRequest, binary: memoryview, id_column: str | None
 ) -> dict[str, Elements]:
-    names, given = [feature.name for feature in model.features], request.inputs
+    names, given = model.schema.names, request.inputs
     counts = Counter(tensor.name for tensor in given)
     if len(counts) < len(given):
         raise InvalidError("invalid_tensor", f"More than one input is named {quote(counts.most_common(1)[0][0])}.")

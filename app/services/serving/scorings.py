@@ -23,7 +23,7 @@ REPORTS = Reports("scoring", Scoring)
 def start(context: Context, caller: Caller, request: ScoringRequest) -> AnyJob:
     served = loading.resolve(context, request.model)
     model, dataset = served.model, datasets.get(context, request.dataset)
-    require_columns(request.columns_read(model), [column.name for column in dataset.columns])
+    require_columns(request.columns_read(model), dataset.column_names)
     if request.threshold is not None:
         check_threshold_applies(len(model.classes))
     if request.top and model.positive is None:

@@ -101,7 +101,7 @@ class Report:
     @property
     def unused_columns(self) -> list[str]:
         used = {*self.recipe.columns, *self.model.features, *self.recipe.protected}
-        return [column.name for column in self.dataset.columns if column.name not in used] if self.dataset else []
+        return [name for name in self.dataset.column_names if name not in used] if self.dataset else []
 
     @cached_property
     def segments(self) -> dict[str, list[Segment]]:

@@ -58,7 +58,7 @@ async def report_page(
     """With an `error`, the form that was posted shows it, and keeps what was typed."""
     report = await gather(context, ref, view)
     stored = await anyio.to_thread.run_sync(datasets.list_datasets, context, Paging())
-    columns = [(dataset, {column.name for column in dataset.columns}) for dataset in stored.items]
+    columns = [(dataset, set(dataset.column_names)) for dataset in stored.items]
     scorable = [(dataset, names) for dataset, names in columns if names.issuperset(report.model.features)]
     testable = [dataset for dataset, names in scorable if report.model.target in names]
     page = partial(
