@@ -9,14 +9,10 @@ from sklearn.metrics import roc_auc_score
 
 from app.classifiers.trees.boosted_trees import BoostedTrees
 from app.classifiers.trees.growing import FOLDS, threads
-from app.limits import Limits
-from app.modelling.recipe import Recipe
 from app.modelling.training import fitting
-from app.tabular.ingest import ingest
-from app.tabular.options import ReadOptions
-from app.tabular.table import Table
 from benchmarks.data import COLUMNS, DEFAULT_CSV, loans
 from benchmarks.figures import Figure, interleaved, milliseconds, require_same
+from benchmarks.fits import table_of, trained
 from benchmarks.stage import LARGE_ROWS, Stage
 
 _LOANS, _MANY_LOANS, _TEST_LOANS = 4500, 200_000, 50_000
@@ -38,8 +34,8 @@ def beside_peers(stage: Stage) -> Iterator[Figure]:
     for title, frames in tables.items():
         training, test = (_written(stage, f"{title} {part}", frame) for part, frame in enumerate(frames))
         for kind, peers in _PEERS.items():
-            model, cases, _ = _trained(training, kind)
-            values = model.schema.read_table(_table(test)).checked()
+            model, cases = trained(stage, kind, training)
+            values = model.schema.read_table(table_of(stage, test)).checked()
             auc = roc_auc_score(frames[1]["default"] == "Yes", model.predict(values).probabilities[:, 1])
             ours = milliseconds(partial(fitting.fit, model.recipe, cases))
             for peer, speedup in peers.items():
@@ -59,7 +55,7 @@ def tree_growing(stage: Stage) -> Iterator[Figure]:
     """LightGBM is told how many rounds to grow, so finding that out counts against us."""
     for rows, folds, held_out in ((_LOANS, FOLDS, FOLDS), (_MANY_LOANS, 2 * FOLDS, 1)):
         path = _written(stage, f"loans {rows}", loans(rows))
-        model, cases, _ = _trained(path, "boosted_trees")
+        model, cases = trained(stage, "boosted_trees", path)
         assert isinstance(model.classifier, BoostedTrees)
         summary = model.summary()
         settings = model.classifier.for_lightgbm(summary["rounds"])
@@ -87,13 +83,3 @@ def _written(stage: Stage, name: str, frame: pl.DataFrame) -> Path:
     path = stage.folder / f"{name}.csv"
     frame.write_csv(path)
     return path
-
-
-def _table(path: Path) -> Table:
-    stored = path.with_suffix(".table")
-    return Table.open(stored, ingest(path, stored, ReadOptions(), Limits()).columns)
-
-
-def _trained(path: Path, kind: str) -> fitting.Trained:
-    recipe = Recipe.model_validate({"target": "default", "classifier": {"type": kind}})
-    return fitting.train(_table(path), recipe, Limits())

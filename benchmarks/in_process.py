@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.svm import SVC
@@ -13,13 +12,10 @@ from app.evaluation.estimates import Estimate, evaluate
 from app.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, LeaveOneOut
 from app.evaluation.resampling import Candidate, Trial
 from app.limits import Limits
-from app.modelling.recipe import Recipe
 from app.modelling.training import fitting
-from app.tabular.ingest import ingest
-from app.tabular.options import ReadOptions
-from app.tabular.table import Table
 from benchmarks.data import COLUMNS, DEFAULT_CSV
 from benchmarks.figures import Figure, Measure, interleaved, milliseconds, require_same
+from benchmarks.fits import trained
 from benchmarks.stage import LARGE_ROWS, Stage
 
 _PIPELINE = "a scikit-learn pipeline, refitted"
@@ -28,7 +24,7 @@ _BOOTSTRAP = Bootstrap(type="bootstrap")
 
 
 def svm_scoring(stage: Stage) -> Iterator[Figure]:
-    model, cases = _trained(stage, "svm")
+    model, cases = trained(stage, "svm")
     x = np.ascontiguousarray(model.encoder.encode(cases.values))
     theirs = SVC(gamma=1 / x.shape[1], tol=TOLERANCE).fit(x, cases.y)
     require_same("SVM scores", np.array(model.predict(cases.values).scores), theirs.decision_function(x), 1e-2)
@@ -39,7 +35,7 @@ def svm_scoring(stage: Stage) -> Iterator[Figure]:
 
 
 def resampling(stage: Stage) -> Iterator[Figure]:
-    candidate = _trained(stage, "logistic")
+    candidate = trained(stage, "logistic")
     for name, method, target in (("10-fold", _TEN_FOLDS, 20), ("100 bootstrap samples", _BOOTSTRAP, 15)):
         ours = partial(_evaluate, candidate, method)
         metrics = ours().metrics
@@ -61,7 +57,7 @@ def resampling(stage: Stage) -> Iterator[Figure]:
 
 def leave_one_out(stage: Stage) -> Iterator[Figure]:
     for kind in ("lda", "qda"):
-        candidate = _trained(stage, kind)
+        candidate = trained(stage, kind)
         work = {
             "all": partial(_evaluate, candidate, LeaveOneOut(type="leave_one_out")),
             "one": partial(_refit, candidate),
@@ -71,7 +67,7 @@ def leave_one_out(stage: Stage) -> Iterator[Figure]:
 
 
 def use_of_cores(stage: Stage) -> Iterator[Figure]:
-    folds = milliseconds(partial(_evaluate, _trained(stage, "svm"), _TEN_FOLDS))
+    folds = milliseconds(partial(_evaluate, trained(stage, "svm"), _TEN_FOLDS))
     every_core = os.sched_getaffinity(0)
 
     def on_one_core() -> float:
@@ -87,7 +83,7 @@ def use_of_cores(stage: Stage) -> Iterator[Figure]:
 
 def large_fit(stage: Stage) -> Iterator[Figure]:
     path = stage.simulated_csv()
-    model, cases = _trained(stage, "logistic", path)
+    model, cases = trained(stage, "logistic", path)
     estimates = [entry["estimate"] for entry in model.summary()["coefficients"]]
     measures = {"ours": milliseconds(lambda: fitting.fit(model.recipe, cases).summary())}
     for library in ("scikit-learn, L-BFGS", "scikit-learn, Newton", "statsmodels", "glum"):
@@ -97,14 +93,6 @@ def large_fit(stage: Stage) -> Iterator[Figure]:
     ours, fastest = times.pop("ours"), min(times, key=times.__getitem__)
     work = f"logistic fit with standard errors, {LARGE_ROWS:,} × {COLUMNS}"
     yield Figure(work, ours, f"the fastest peer ({fastest})", times[fastest], "ms", at_least=2, speedup=True)
-
-
-def _trained(stage: Stage, kind: str, source: Path = DEFAULT_CSV) -> Candidate:
-    stored = stage.folder / "table"
-    profile = ingest(source, stored, ReadOptions(), Limits())
-    recipe = Recipe.model_validate({"target": "default", "classifier": {"type": kind}})
-    model, cases, _ = fitting.train(Table.open(stored, profile.columns), recipe, Limits())
-    return Candidate(model, cases)
 
 
 def _evaluate(candidate: Candidate, method: AnyMethod) -> Estimate:
