@@ -14,7 +14,6 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.errors import UnauthenticatedError
 from app.jobs import children
 from app.logs import configure_logs, log
 from app.routers import ROUTERS
@@ -27,6 +26,7 @@ from app.services.context import Context
 from app.settings import Settings, listed
 from app.web import PAGES
 from app.web.route import no_key, no_such_page
+from oddsmith.errors import UnauthenticatedError
 
 _TIDY_SECONDS = 60
 

@@ -18,7 +18,6 @@ import uvicorn
 
 from app import heap
 from app.connection import Connection
-from app.errors import ForbiddenError, UnavailableError
 from app.jobs import children
 from app.jobs.worker import Worker
 from app.logs import configure_logs, log
@@ -28,6 +27,7 @@ from app.services.context import Context
 from app.services.jobs import tasks
 from app.services.registry import example
 from app.settings import Settings, is_loopback
+from oddsmith.errors import ForbiddenError, UnavailableError
 
 _WATCH_SECONDS = 0.25
 _HAND_BACK_SECONDS = 10

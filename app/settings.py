@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings
 
-from app.limits import MIB, Limits
+from oddsmith.limits import MIB, Limits
 
 ENVIRONMENT_PREFIX = "ODDSMITH_"
 

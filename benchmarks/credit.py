@@ -7,13 +7,13 @@ from pathlib import Path
 import polars as pl
 from sklearn.metrics import roc_auc_score
 
-from app.classifiers.trees.boosted_trees import BoostedTrees
-from app.classifiers.trees.growing import FOLDS, threads
-from app.modelling.training import fitting
 from benchmarks.data import COLUMNS, DEFAULT_CSV, loans
 from benchmarks.figures import Figure, interleaved, milliseconds, require_same
 from benchmarks.fits import table_of, trained
 from benchmarks.stage import LARGE_ROWS, Stage
+from oddsmith.classifiers.trees.boosted_trees import BoostedTrees
+from oddsmith.classifiers.trees.growing import FOLDS, threads
+from oddsmith.training import fitting
 
 _LOANS, _MANY_LOANS, _TEST_LOANS = 4500, 200_000, 50_000
 # Each type's peers, and how many times as fast as them it should train.

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-from app.evaluation.resampling import Candidate
-from app.limits import Limits
-from app.modelling.recipe import Recipe
-from app.modelling.training import fitting
-from app.tabular.ingest import ingest
-from app.tabular.options import ReadOptions
-from app.tabular.table import Table
+from oddsmith.scoring.recipe import Recipe
+
 from benchmarks.data import DEFAULT_CSV
 from benchmarks.stage import Stage
+from oddsmith.evaluation.resampling import Candidate
+from oddsmith.limits import Limits
+from oddsmith.tabular.ingest import ingest
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.table import Table
+from oddsmith.training import fitting
 
 
 def table_of(stage: Stage, source: Path) -> Table:

@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 from sklearn.svm import SVC
 
-from app.classifiers.kernel.machines import TOLERANCE
-from app.evaluation.estimates import Estimate, evaluate
-from app.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, LeaveOneOut
-from app.evaluation.resampling import Candidate, Trial
-from app.limits import Limits
-from app.modelling.training import fitting
 from benchmarks.data import COLUMNS, DEFAULT_CSV
 from benchmarks.figures import Figure, Measure, interleaved, milliseconds, require_same
 from benchmarks.fits import trained
 from benchmarks.stage import LARGE_ROWS, Stage
+from oddsmith.classifiers.kernel.machines import TOLERANCE
+from oddsmith.evaluation.estimates import Estimate, evaluate
+from oddsmith.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, LeaveOneOut
+from oddsmith.evaluation.resampling import Candidate, Trial
+from oddsmith.limits import Limits
+from oddsmith.training import fitting
 
 _PIPELINE = "a scikit-learn pipeline, refitted"
 _TEN_FOLDS = CrossValidation(type="cross_validation")

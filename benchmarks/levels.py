@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from app.limits import MIB
 from benchmarks.data import with_levels
 from benchmarks.figures import Figure, interleaved, milliseconds, require_same
 from benchmarks.stage import Stage
+from oddsmith.limits import MIB
 
 _NUMBERS, _LEVELS = 40, (5, 8, 12, 20, 30, 50, 80, 100, 150, 200)
 _TABLE = f"{_NUMBERS} numbers and {len(_LEVELS)} categories"

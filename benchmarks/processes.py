@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 import psutil
 
-from app.limits import MIB
 from benchmarks.figures import BenchmarkError
+from oddsmith.limits import MIB
 
 HOST = "127.0.0.1"
 ROOT = Path(__file__).parents[1]

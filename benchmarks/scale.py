@@ -7,13 +7,13 @@ from functools import partial
 from time import perf_counter
 from typing import TypeVar
 
-from app.limits import MIB, Limits
 from benchmarks import rivals
 from benchmarks.data import COLUMNS, accounts
 from benchmarks.figures import Figure, interleaved, milliseconds, require_same
 from benchmarks.load import Call
 from benchmarks.service import oddsmith
 from benchmarks.stage import LARGE_ROWS, Stage, with_default
+from oddsmith.limits import MIB, Limits
 
 Running = TypeVar("Running")
 

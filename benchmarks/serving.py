@@ -6,7 +6,6 @@ from functools import partial
 
 import polars as pl
 
-from app.classifiers.catalogue import describe
 from app.routers.v1.predictions import ARROW
 from benchmarks import rivals
 from benchmarks.data import accounts, loans
@@ -14,6 +13,7 @@ from benchmarks.figures import Figure, interleaved, require_same
 from benchmarks.load import Call
 from benchmarks.service import new_key, oddsmith, probabilities
 from benchmarks.stage import CONNECTIONS, Stage, with_default
+from oddsmith.classifiers.catalogue import describe
 
 _BATCH_CONNECTIONS = 4
 _EMPTY = "an empty FastAPI route"

@@ -9,22 +9,22 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from oddsmith.scoring.recipe import Recipe
 
-from app.evaluation.calibration import check_calibration
-from app.evaluation.estimates import evaluate
-from app.evaluation.grades import backtest
-from app.evaluation.methods import OnTraining
-from app.evaluation.overlap import find_overlap
-from app.evaluation.resampling import Candidate, Trial
-from app.limits import Limits
-from app.modelling.recipe import Recipe
-from app.modelling.training import fitting
-from app.modelling.training.cases import cases_to_judge
-from app.tabular.ingest import ingest
-from app.tabular.options import ReadOptions
-from app.tabular.table import Table
 from benchmarks.figures import Figure, Measure, interleaved, milliseconds
 from benchmarks.stage import LARGE_ROWS, Stage
+from oddsmith.evaluation.calibration import check_calibration
+from oddsmith.evaluation.estimates import evaluate
+from oddsmith.evaluation.grades import backtest
+from oddsmith.evaluation.methods import OnTraining
+from oddsmith.evaluation.overlap import find_overlap
+from oddsmith.evaluation.resampling import Candidate, Trial
+from oddsmith.limits import Limits
+from oddsmith.tabular.ingest import ingest
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.table import Table
+from oddsmith.training import fitting
+from oddsmith.training.cases import cases_to_judge
 
 _BY = ["region", "opened:quarter"]
 _RECIPE = {

@@ -12,7 +12,7 @@ import tenacity
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from oddsmith.errors import OddsmithError
+from oddsmith.client_errors import OddsmithError
 from oddsmith.wire import encode, given, route
 
 Json = dict[str, Any]

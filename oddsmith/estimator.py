@@ -14,16 +14,16 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from app.limits import Limits
-from app.modelling.recipe import Recipe
-from app.modelling.training import fitting
 from app.schemas.problems import invalid_fields
-from app.tabular.ingest import from_frame
-from app.tabular.options import ReadOptions
-from app.tabular.table import Table
 from oddsmith import tables
-from oddsmith.errors import OddsmithError, warn
+from oddsmith.client_errors import OddsmithError, warn
+from oddsmith.limits import Limits
 from oddsmith.model import Model, RefusedError, refusals
+from oddsmith.scoring.recipe import Recipe
+from oddsmith.tabular.ingest import from_frame
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.table import Table
+from oddsmith.training import fitting
 from oddsmith.wire import encode
 
 

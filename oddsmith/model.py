@@ -9,15 +9,14 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from app import errors
-from app.modelling import model as modelling
-from app.modelling.answers import Answers
-from app.modelling.frames import as_frame
-from app.modelling.persistence import archive
-from app.tabular.readers.bodies import untyped_table
-from oddsmith import tables
-from oddsmith.errors import OddsmithError
+from oddsmith import errors, tables
+from oddsmith.client_errors import OddsmithError
+from oddsmith.export.frames import as_frame
+from oddsmith.scoring import model as modelling
+from oddsmith.scoring.answers import Answers
+from oddsmith.scoring.model_file import archive
 from oddsmith.tables import AnyFrame, Frame, Records
+from oddsmith.tabular.readers.bodies import untyped_table
 
 
 def load(path: str | os.PathLike[str]) -> "Model":

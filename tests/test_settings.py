@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from app.errors import UnavailableError
 from app.jobs.queue import Queue
-from app.limits import MIB
 from app.settings import ENVIRONMENT_PREFIX, Settings
 from app.storage.store import Store
+from oddsmith.errors import UnavailableError
+from oddsmith.limits import MIB
 from tests.harness import ODDSMITH, ROOT, environment
 
 PAGE = ROOT / "docs" / "operations.md"

@@ -47,7 +47,7 @@ def transforms(_context: click.Context, _option: click.Parameter, steps: Sequenc
     """From `income:log` and `age:cuts=25,40`."""
     found: dict[str, Json] = {}
     for text in steps:
-        from app.modelling.transforms.settings import TRAITS  # Only now, to keep `--help` quick.
+        from oddsmith.scoring.transforms.settings import TRAITS  # Only now, to keep `--help` quick.
 
         parts = _TRANSFORM.fullmatch(text)
         if not parts or parts[2] not in TRAITS or not (parts[3] or TRAITS[parts[2]].entry == "flag"):

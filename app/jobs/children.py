@@ -14,10 +14,10 @@ from typing import Any, ParamSpec
 
 import psutil
 
-from app.errors import OddsmithError
 from app.jobs.memory import kills_for_memory
 from app.logs import configure_logs
 from app.storage.failures import explain_failure
+from oddsmith.errors import OddsmithError
 
 Arguments = ParamSpec("Arguments")
 

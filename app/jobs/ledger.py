@@ -14,8 +14,8 @@ from enum import StrEnum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import OddsmithError, UnavailableError
 from app.storage.tables import Document, JobRow, now
+from oddsmith.errors import OddsmithError, UnavailableError
 
 MOST_DEATHS = 2
 

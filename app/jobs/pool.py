@@ -10,8 +10,8 @@ from typing import ParamSpec, TypeVar, cast
 
 import anyio
 
-from app.errors import OddsmithError, TooLargeError, UnavailableError, UnreadableError
 from app.jobs.children import Child, ChildDiedError
+from oddsmith.errors import OddsmithError, TooLargeError, UnavailableError, UnreadableError
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -14,10 +14,10 @@ from huey.registry import Message
 from huey.serializer import Serializer
 from huey.storage import RedisStorage
 
-from app.errors import UnavailableError
 from app.logs import log
 from app.settings import Settings
 from app.storage.failures import driver_needed, is_damage
+from oddsmith.errors import UnavailableError
 
 _POLL_SECONDS = (0.01, 0.05)
 _REDIS_RETRY_SECONDS = (0.5, 2)  # Redis is not polled: a read waits for an id.

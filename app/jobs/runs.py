@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from app.jobs.children import Child
 from app.jobs.memory import tightest_memory
-from app.limits import MIB
+from oddsmith.limits import MIB
 
 # What jobs must leave free, for the API and for what they can take between two looks.
 _SPARE_SHARE = 0.03

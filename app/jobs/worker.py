@@ -13,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from app.errors import InvalidError, OddsmithError, UnavailableError
 from app.jobs import ledger
 from app.jobs.children import ChildDiedError, warm_up, when_parent_dies
 from app.jobs.ledger import Claim
@@ -24,6 +23,7 @@ from app.settings import Settings
 from app.storage.failures import DATABASE_TROUBLE
 from app.storage.store import Store
 from app.storage.tables import JobRow
+from oddsmith.errors import InvalidError, OddsmithError, UnavailableError
 
 _WATCH_SECONDS = 0.1
 _HOUSEKEEPING_SECONDS = 0.5

@@ -1,9 +1,9 @@
 from pydantic import Field
 
 from app.schemas.common import DatasetId, Name, RequestBody, Resource
-from app.tabular.conditions import Condition
-from app.tabular.options import ReadOptions
-from app.tabular.profile import Profile
+from oddsmith.tabular.conditions import Condition
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.profile import Profile
 
 
 class UploadRequest(ReadOptions):

@@ -3,9 +3,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
-from app.modelling.monitoring.periods import Timeline
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, Name, RequestBody, Resource
-from app.tabular.periods import Period
+from oddsmith.monitoring.periods import Timeline
+from oddsmith.tabular.periods import Period
 
 _ID_COLUMN = "The column of a prediction request that holds each row's id. A row without one is given an id."
 _RETENTION = "The days after which a decision or an outcome is removed. By default they are kept."

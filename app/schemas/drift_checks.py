@@ -1,7 +1,7 @@
 from pydantic import Field
 
-from app.modelling.monitoring.drift import Drift
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, RequestBody, Resource
+from oddsmith.monitoring.drift import Drift
 
 
 class DriftRequest(RequestBody):

@@ -2,14 +2,14 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from app.errors import Notice
-from app.evaluation.comparison import RankingMetric, Standing
-from app.evaluation.curve_points import Point
-from app.evaluation.estimates import Estimate
-from app.evaluation.methods import AnyMethod, Random, Seed
-from app.evaluation.study import RowUsage
 from app.schemas.common import DatasetId, ModelId, ModelReference, RequestBody, Resource
 from app.schemas.models import Threshold
+from oddsmith.errors import Notice
+from oddsmith.evaluation.comparison import RankingMetric, Standing
+from oddsmith.evaluation.curve_points import Point
+from oddsmith.evaluation.estimates import Estimate
+from oddsmith.evaluation.methods import AnyMethod, Random, Seed
+from oddsmith.evaluation.study import RowUsage
 
 MOST_COMPARED = 20
 MOST_SEGMENTING_COLUMNS = 10

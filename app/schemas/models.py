@@ -1,19 +1,19 @@
 from datetime import datetime
 from typing import Annotated, Any, Self
 
+from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.grades import Grade, Grades
+from oddsmith.scoring.inputs.features import Feature
+from oddsmith.scoring.inputs.reading import ModelReading
+from oddsmith.scoring.recipe import Recipe
+from oddsmith.scoring.tuning import Tuning
 from pydantic import BaseModel, Field, model_validator
 
-from app.errors import Notice
-from app.evaluation.judgement import Assessment
-from app.evaluation.methods import AnyMethod
-from app.metrics.figures import Metrics
-from app.modelling.calibration import ModelCalibration
-from app.modelling.grades import Grade, Grades
-from app.modelling.inputs.features import Feature
-from app.modelling.inputs.reading import ModelReading
-from app.modelling.recipe import Recipe
-from app.modelling.tuning import Tuning
 from app.schemas.common import DatasetId, DatasetReference, ModelId, Name, RequestBody
+from oddsmith.errors import Notice
+from oddsmith.evaluation.judgement import Assessment
+from oddsmith.evaluation.methods import AnyMethod
+from oddsmith.metrics.figures import Metrics
 
 Threshold = Annotated[float, Field(ge=0, le=1, strict=True)]
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from oddsmith.scoring.explain.attribution import Explanation
 from pydantic import BaseModel, Field, StrictBool
 
-from app.modelling.explain.attribution import Explanation
 from app.schemas.common import ModelId, RequestBody
 from app.schemas.models import Threshold
-from app.tabular.options import ReadOptions
+from oddsmith.tabular.options import ReadOptions
 
 
 class PredictionSettings(RequestBody):

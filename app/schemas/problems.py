@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
-from app import errors
-from app.errors import MAX_FAULTS, Fault, InvalidError, OddsmithError, quote
 from app.schemas.common import NAME_PATTERN
+from oddsmith import errors
+from oddsmith.errors import MAX_FAULTS, Fault, InvalidError, OddsmithError, quote
 
 _STATUS_BY_KIND = {
     kind.__name__: status

@@ -1,10 +1,10 @@
+from oddsmith.scoring.explain.attribution import Scale
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.recipe import Probability
 from pydantic import BaseModel, Field
 
-from app.errors import Notice
-from app.modelling.explain.attribution import Scale
-from app.modelling.model import Model
-from app.modelling.recipe import Probability
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, RequestBody, Resource
+from oddsmith.errors import Notice
 
 
 class ScoringRequest(RequestBody):

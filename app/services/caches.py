@@ -9,8 +9,8 @@ from typing import Generic, TypeVar
 
 from cachetools import FIFOCache, LRUCache
 
-from app.errors import OddsmithError
 from app.storage.failures import DATABASE_TROUBLE
+from oddsmith.errors import OddsmithError
 
 Value = TypeVar("Value")
 

@@ -4,13 +4,13 @@ from functools import cache, cached_property
 
 from app.jobs.pool import ChildPool
 from app.jobs.queue import Queue
-from app.parallel import cores
 from app.services.access.callers import Caller
 from app.services.caches import RecentAnswers, SizedCache
 from app.services.decisions.recorder import Recorder
 from app.services.registry.served import ServedModel
 from app.settings import Settings
 from app.storage.store import Store
+from oddsmith.parallel import cores
 
 
 class Context:

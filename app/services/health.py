@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
-from app.errors import UnavailableError
 from app.jobs.ledger import UNFINISHED
 from app.services.context import Context
 from app.storage.store import IDENTITY_FILE
 from app.storage.tables import IdentityRow, JobRow
+from oddsmith.errors import UnavailableError
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from sqlalchemy import JSON, LargeBinary, Table, delete, func, insert, select
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError, NotFoundError, UnavailableError
 from app.storage.files import Files, checksum_of, recorded_files
 from app.storage.store import IDENTITY_FILE, SCHEMA, Store
 from app.storage.tables import IdentityRow, StoredFile, UploadRow
+from oddsmith.errors import ConflictError, NotFoundError, UnavailableError
 
 # Rows in memory at once. One that holds a document or a block of decisions may take megabytes.
 _SMALL_ROWS = 5000

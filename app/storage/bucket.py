@@ -12,12 +12,12 @@ from obstore.store import S3Store
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.errors import UnavailableError
 from app.logs import log
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.files import Files, Sealed, checksum_of, is_intact
 from app.storage.tables import StoredFile, UploadRow, now
+from oddsmith.errors import UnavailableError
 
 # From the start of an upload to the transaction that records it. After that, the sweep takes the file.
 UPLOAD_TIME = timedelta(hours=1)

@@ -9,7 +9,7 @@ import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from app.arrays import Floats, Ints
+from oddsmith.arrays import Floats, Ints
 
 # A look-up decodes a whole block, and an erasure rewrites one.
 BLOCK_ROWS = 1000

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from sqlalchemy import exc
 
-from app.errors import OddsmithError, UnavailableError
 from app.logs import log
+from oddsmith.errors import OddsmithError, UnavailableError
 
 # Matched as text, since polars and SQLite pass on the system's words but not its error number.
 _NO_ROOM = ("No space left on device", "Disk quota exceeded", "File too large", "disk is full")

@@ -12,10 +12,10 @@ from pathlib import Path
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.errors import UnavailableError
 from app.storage.database import Database
 from app.storage.scratch import is_abandoned, scratch_folder
 from app.storage.tables import FILE_TABLES, FileRecord, StoredFile, new_id
+from oddsmith.errors import UnavailableError
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from typing import Self
 from sqlalchemy import Connection, inspect, select, text
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError
 from app.settings import Settings
 from app.storage import decision_tables
 from app.storage.database import Database
 from app.storage.files import Files
 from app.storage.folder import FolderFiles
 from app.storage.tables import IdentityRow, new_id
+from oddsmith.errors import ConflictError
 
 # The newest migration. Knowing it here spares an up-to-date store the import of Alembic.
 FORMAT = "0002"

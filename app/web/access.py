@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from app.errors import ForbiddenError, UnauthenticatedError
 from app.routers.infrastructure.common import TheContext
 from app.routers.infrastructure.route import COOKIE, Policy
 from app.schemas.access import Role
@@ -15,6 +14,7 @@ from app.services.context import Context
 from app.web.forms import SIGN_IN_FIELDS, Fields, TheFields
 from app.web.rendering import redirect, render, root_of
 from app.web.route import new_page_router, own_path
+from oddsmith.errors import ForbiddenError, UnauthenticatedError
 
 router = new_page_router()
 

@@ -4,8 +4,6 @@ from typing import Annotated, get_args
 
 from fastapi import Query, Request, Response
 
-from app.errors import InvalidError, OddsmithError
-from app.evaluation.comparison import RankingMetric
 from app.routers.infrastructure.common import TheContext
 from app.schemas.common import Paging
 from app.schemas.evaluations import ComparisonRequest
@@ -18,6 +16,8 @@ from app.web.forms import Fields, TheFields, TheSender, validated
 from app.web.jobs import watch
 from app.web.rendering import render
 from app.web.route import new_page_router
+from oddsmith.errors import InvalidError, OddsmithError
+from oddsmith.evaluation.comparison import RankingMetric
 
 router = new_page_router()
 

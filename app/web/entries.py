@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import orjson
 
-from app.errors import InvalidError, quote
+from oddsmith.errors import InvalidError, quote
 
 _DECIMAL = re.compile(r"[-+]?([0-9]{1,20}([.,][0-9]{0,20})?|[.,][0-9]{1,20})")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+")

@@ -9,12 +9,12 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 
-from app.errors import InvalidError
 from app.routers.infrastructure.common import TheCaller
 from app.schemas.problems import invalid_fields
 from app.services.access.callers import Caller
 from app.web import labels
 from app.web.entries import as_typed, typed_value
+from oddsmith.errors import InvalidError
 
 Shape = TypeVar("Shape", bound=BaseModel)
 Item = TypeVar("Item")

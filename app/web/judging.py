@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from app.evaluation.segmentation import MOST_LEVELS
 from app.schemas.datasets import Dataset
-from app.tabular.profile import Column
 from app.web.entries import typed_value
 from app.web.forms import Fields, chosen_method
+from oddsmith.evaluation.segmentation import MOST_LEVELS
+from oddsmith.tabular.profile import Column
 
 
 class Choices(NamedTuple):

@@ -5,10 +5,10 @@ from functools import cache
 from typing import get_args
 
 from markupsafe import Markup, escape
+from oddsmith.scoring.transforms.settings import TRAITS
 
-from app.classifiers import catalogue
-from app.modelling.transforms.settings import TRAITS
-from app.tabular.periods import Period
+from oddsmith.classifiers import catalogue
+from oddsmith.tabular.periods import Period
 
 FIELDS = {
     "name": "Name",

@@ -5,7 +5,6 @@ import re
 import anyio
 from fastapi import Request, Response
 
-from app.errors import InvalidError, OddsmithError, quote
 from app.routers.infrastructure.common import TheCaller, TheContext
 from app.routers.infrastructure.route import Policy
 from app.schemas.access import Role
@@ -18,6 +17,7 @@ from app.web.forms import TheFields, TheSender, validated
 from app.web.jobs import watch
 from app.web.rendering import redirect, render
 from app.web.route import PageRoute, new_page_router
+from oddsmith.errors import InvalidError, OddsmithError, quote
 
 
 class LogRoute(PageRoute):

@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from app.errors import InvalidError, quote
-from app.modelling.recipe import EXPANSION_DEGREE
-from app.modelling.transforms.settings import TRAITS
+from oddsmith.scoring.recipe import EXPANSION_DEGREE
+from oddsmith.scoring.transforms.settings import TRAITS
+
 from app.schemas.datasets import Dataset
-from app.tabular.profile import Column
 from app.web.entries import as_typed, as_typed_list, typed_list, typed_value
 from app.web.forms import Fields, as_name, chosen_method, fields_under, picked, values_under
+from oddsmith.errors import InvalidError, quote
+from oddsmith.tabular.profile import Column
 
 Values = dict[str, Any]
 

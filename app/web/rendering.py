@@ -7,14 +7,14 @@ from pathlib import Path
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from oddsmith.scoring.transforms.settings import TRAITS
 
-from app.errors import OddsmithError
-from app.modelling.transforms.settings import TRAITS
 from app.schemas.access import Role
 from app.schemas.problems import Problem
 from app.services.access.callers import ANONYMOUS
 from app.web import formats, labels, wording
 from app.web.forms import NO_FIELDS
+from oddsmith.errors import OddsmithError
 
 STYLESHEET = Path(__file__).parent / "static" / "pages.css"
 SCRIPT = STYLESHEET.with_suffix(".js")

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from app.errors import ForbiddenError, NotFoundError, OddsmithError, UnauthenticatedError, UnreadableError
 from app.routers.infrastructure.problems import error_reply, no_such_route
 from app.routers.infrastructure.route import Handler, Route
 from app.schemas.access import Role
 from app.schemas.problems import invalid_fields
 from app.web.forms import read_fields
 from app.web.rendering import redirect, render, root_of
+from oddsmith.errors import ForbiddenError, NotFoundError, OddsmithError, UnauthenticatedError, UnreadableError
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "

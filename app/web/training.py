@@ -7,8 +7,6 @@ from typing import Any
 import anyio
 from fastapi import Request, Response
 
-from app.errors import InvalidError, NotFoundError, OddsmithError
-from app.modelling.training.roles import default_features
 from app.routers.infrastructure.common import TheContext
 from app.schemas.common import Paging
 from app.schemas.datasets import Dataset, SubsetRequest
@@ -17,12 +15,14 @@ from app.services.analysis import evaluations
 from app.services.context import Context
 from app.services.jobs import submission
 from app.services.registry import datasets, models, previews, training
-from app.tabular.profile import Column
 from app.web import judging, recipes
 from app.web.forms import Fields, TheFields, TheSender, picked, validated
 from app.web.jobs import watch
 from app.web.rendering import redirect, render
 from app.web.route import new_page_router
+from oddsmith.errors import InvalidError, NotFoundError, OddsmithError
+from oddsmith.tabular.profile import Column
+from oddsmith.training.roles import default_features
 
 router = new_page_router("/datasets")
 

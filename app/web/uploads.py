@@ -5,17 +5,17 @@ from pathlib import PurePath
 from fastapi import Request, Response
 from starlette.datastructures import UploadFile
 
-from app.errors import OddsmithError, UnsupportedError
 from app.routers.infrastructure.common import TheCaller, TheContext
 from app.routers.infrastructure.route import Policy
 from app.routers.infrastructure.uploads import received_file
 from app.schemas.datasets import UploadRequest
 from app.services.registry import datasets, example
 from app.storage.files import checksum_of
-from app.tabular.options import ReadOptions
 from app.web.forms import NO_FIELDS, TOKEN, TheSender, as_name, read_fields, sent_once, validated
 from app.web.rendering import redirect, render
 from app.web.route import new_page_router
+from oddsmith.errors import OddsmithError, UnsupportedError
+from oddsmith.tabular.options import ReadOptions
 
 router = new_page_router("/upload")
 

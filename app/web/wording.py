@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from app.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, Holdout, OnDataset, OnTraining, OutOfTime
-from app.evaluation.segments import Segment
-from app.modelling.calibration import ModelCalibration
-from app.modelling.monitoring.drift import Drift, FeatureStability
-from app.modelling.monitoring.periods import NamedStability, PeriodFigures
-from app.modelling.transforms.settings import Transform
+from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.transforms.settings import Transform
+
 from app.schemas.access import AuditEntry
 from app.schemas.common import DatasetId
 from app.schemas.datasets import Dataset
 from app.schemas.decisions import DecisionLog, MonitoringReport
 from app.web.formats import counted, moment, percent, plain, some
 from app.web.labels import FIELDS
+from oddsmith.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, Holdout, OnDataset, OnTraining, OutOfTime
+from oddsmith.evaluation.segments import Segment
+from oddsmith.monitoring.drift import Drift, FeatureStability
+from oddsmith.monitoring.periods import NamedStability, PeriodFigures
 
 
 class Metric(NamedTuple):

@@ -6,8 +6,8 @@ from contextlib import closing
 import numpy as np
 from scipy.special import expit
 
-from app.classifiers.design import UNSEEN, Design, Predictor
-from app.sql import Query
+from oddsmith.classifiers.design import UNSEEN, Design, Predictor
+from oddsmith.sql import Query
 
 HOMES = ("own", "rent", "parents", "other", "boat")
 LOAN_PREDICTORS = (

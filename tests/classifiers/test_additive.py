@@ -5,10 +5,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from app.classifiers.additive.additive import Additive
-from app.classifiers.additive.smoothing import _with_signs
-from app.classifiers.design import Predictor
-from app.errors import InvalidError
+from oddsmith.classifiers.additive.additive import Additive
+from oddsmith.classifiers.additive.smoothing import _with_signs
+from oddsmith.classifiers.design import Predictor
+from oddsmith.errors import InvalidError
 from tests.classifiers.designs import LOAN_PREDICTORS, design, loans
 
 

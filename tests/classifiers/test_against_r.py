@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.modelling.training import fitting
-from tests.modelling.training import coefficients, confusion, default, iris, train
+from oddsmith.training import fitting
+from tests.scoring.training import coefficients, confusion, default, iris, train
 
 ON_DEFAULT = json.loads(Path(__file__).with_name("r_on_default.json").read_text())
 ROWS = [0, 2, 1671, 4447, 9444, 9999]

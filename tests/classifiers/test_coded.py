@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from app.classifiers.generative.lda import Lda
-from app.classifiers.linear import newton
-from app.classifiers.linear.logistic import Logistic
-from app.classifiers.numerics.coded import CodedMatrix
-from app.errors import InvalidError
+from oddsmith.classifiers.generative.lda import Lda
+from oddsmith.classifiers.linear import newton
+from oddsmith.classifiers.linear.logistic import Logistic
+from oddsmith.classifiers.numerics.coded import CodedMatrix
+from oddsmith.errors import InvalidError
 from tests.classifiers.designs import design
 
 ROWS = 1500

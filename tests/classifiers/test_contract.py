@@ -6,16 +6,16 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from oddsmith.scoring.explain.attribution import attribute, scale_of
 from pydantic import ValidationError
 from scipy.special import expit, logit
 
-from app.classifiers.catalogue import CLASSIFIERS, FITTED_FORMS, describe
-from app.classifiers.plain import from_plain, to_plain
-from app.errors import InvalidError
-from app.modelling.explain.attribution import attribute, scale_of
-from app.modelling.persistence import archive
+from oddsmith.classifiers.catalogue import CLASSIFIERS, FITTED_FORMS, describe
+from oddsmith.classifiers.plain import from_plain, to_plain
+from oddsmith.errors import InvalidError
+from oddsmith.scoring.model_file import archive
 from tests.classifiers.designs import by_sql
-from tests.modelling.training import clouds, fit, probabilities, recipe, table, train
+from tests.scoring.training import clouds, fit, probabilities, recipe, table, train
 
 VARIANTS = {info.type: {"type": info.type} for info in describe()} | {
     "ridge": {"type": "logistic", "ridge": 2},

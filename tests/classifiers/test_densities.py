@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
-from app.classifiers.generative import gaussian_mixture
-from tests.modelling.training import clouds, fit, matrix_table, probabilities, refusal, standardised, warned
+from oddsmith.classifiers.generative import gaussian_mixture
+from tests.scoring.training import clouds, fit, matrix_table, probabilities, refusal, standardised, warned
 
 PRIORS = {"0": 0.1, "1": 0.6, "2": 0.3}
 given_or_not = pytest.mark.parametrize("priors", [None, PRIORS])

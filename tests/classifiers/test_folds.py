@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from app.classifiers.numerics.folds import assign_folds
+from oddsmith.classifiers.numerics.folds import assign_folds
 
 
 def classes(rows):

@@ -5,8 +5,8 @@ from pydantic import ValidationError
 from scipy.special import expit
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from app.classifiers.kernel import kernel_features
-from tests.modelling.training import clouds, fit, matrix_table, probabilities, recipe, refusal, standardised, warned
+from oddsmith.classifiers.kernel import kernel_features
+from tests.scoring.training import clouds, fit, matrix_table, probabilities, recipe, refusal, standardised, warned
 
 
 @pytest.mark.parametrize("classes", [2, 3])

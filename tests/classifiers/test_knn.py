@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.modelling.training import clouds, fit, probabilities, standardised
+from tests.scoring.training import clouds, fit, probabilities, standardised
 
 
 def slow_shares(x, y, new, k):

@@ -5,8 +5,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
-from app.classifiers.linear import newton
-from tests.modelling.training import (
+from oddsmith.classifiers.linear import newton
+from tests.scoring.training import (
     clouds,
     coefficients,
     fit,

@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, xlogy
 from sklearn.linear_model import LogisticRegression
 
-from app.classifiers.design import Predictor
-from app.classifiers.scorecard.merging import BIN_COST, TURN_COST, best_runs
-from app.classifiers.scorecard.scorecard import Scorecard
+from oddsmith.classifiers.design import Predictor
+from oddsmith.classifiers.scorecard.merging import BIN_COST, TURN_COST, best_runs
+from oddsmith.classifiers.scorecard.scorecard import Scorecard
 from tests.classifiers.designs import HOMES, LOAN_PREDICTORS, awkward_loans, changed, design, loans
-from tests.modelling.training import warned
+from tests.scoring.training import warned
 
 
 def card(fit):

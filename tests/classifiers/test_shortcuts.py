@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.modelling.training import fitting
-from tests.modelling.training import clouds, matrix_table, probabilities, table, train
+from oddsmith.training import fitting
+from tests.scoring.training import clouds, matrix_table, probabilities, table, train
 
 
 def prepared(data, classifier, **fields):

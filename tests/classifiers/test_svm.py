@@ -7,9 +7,9 @@ from scipy.special import expit
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
-from app.classifiers.kernel import machines
-from app.classifiers.kernel.calibration import couple, fit_sigmoid
-from tests.modelling.training import clouds, default, fit, matrix_table, recipe, refusal, standardised, train, warned
+from oddsmith.classifiers.kernel import machines
+from oddsmith.classifiers.kernel.calibration import couple, fit_sigmoid
+from tests.scoring.training import clouds, default, fit, matrix_table, recipe, refusal, standardised, train, warned
 
 LINEAR = {"type": "svm", "kernel": "linear"}
 

@@ -8,17 +8,17 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
-from app.classifiers.design import Predictor
-from app.classifiers.numerics.slots import Slots
-from app.classifiers.trees import boosted_trees
-from app.classifiers.trees.boosted_trees import BoostedTrees
-from app.classifiers.trees.fitted import FittedTrees
-from app.classifiers.trees.forest import LEAF, MAX_DEPTH, Forest
-from app.classifiers.trees.growing import grow, inner_splits
-from app.classifiers.trees.views import prepare
-from app.errors import InvalidError, UnavailableError
+from oddsmith.classifiers.design import Predictor
+from oddsmith.classifiers.numerics.slots import Slots
+from oddsmith.classifiers.trees import boosted_trees
+from oddsmith.classifiers.trees.boosted_trees import BoostedTrees
+from oddsmith.classifiers.trees.fitted import FittedTrees
+from oddsmith.classifiers.trees.forest import LEAF, MAX_DEPTH, Forest
+from oddsmith.classifiers.trees.growing import grow, inner_splits
+from oddsmith.classifiers.trees.views import prepare
+from oddsmith.errors import InvalidError, UnavailableError
 from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans
-from tests.modelling.training import warned
+from tests.scoring.training import warned
 
 PREDICTORS = (*LOAN_PREDICTORS, Predictor("branch", tuple(map(str, range(70)))))
 

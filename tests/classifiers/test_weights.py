@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag
 
-from app.classifiers.linear import newton
-from app.classifiers.linear.logistic import Logistic
+from oddsmith.classifiers.linear import newton
+from oddsmith.classifiers.linear.logistic import Logistic
 from tests.classifiers.designs import design
-from tests.modelling.training import clouds
+from tests.scoring.training import clouds
 
 COPIES = np.resize([1, 3, 5], 300)
 

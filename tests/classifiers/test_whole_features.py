@@ -11,12 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from app.classifiers.catalogue import CLASSIFIERS
-from app.classifiers.design import UNSEEN, Predictor
-from app.classifiers.numerics.slots import Slots
-from app.classifiers.plain import from_plain, to_plain
+from oddsmith.classifiers.catalogue import CLASSIFIERS
+from oddsmith.classifiers.design import UNSEEN, Predictor
+from oddsmith.classifiers.numerics.slots import Slots
+from oddsmith.classifiers.plain import from_plain, to_plain
 from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans
-from tests.modelling.training import warned
+from tests.scoring.training import warned
 
 KINDS = {kind().type: kind() for kind in CLASSIFIERS if kind.takes_features}
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -167,5 +167,5 @@ def test_slots_of_one_value_and_of_many_agree():
 
 
 def test_the_catalogue_imports_no_fitting_library():
-    program = "import sys, app.classifiers.plain; print({'lightgbm', 'scipy', 'sklearn'} & set(sys.modules))"
+    program = "import sys, oddsmith.classifiers.plain; print({'lightgbm', 'scipy', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -7,12 +7,12 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
-from app.errors import UnavailableError
 from app.jobs.queue import Queue
 from app.settings import Settings
 from app.storage import postgresql as connections
 from app.storage.failures import explain_failure
 from app.storage.store import Store
+from oddsmith.errors import UnavailableError
 from tests.embedded import embedded
 from tests.faults.support import assert_predicts
 from tests.harness import DEFAULT_CSV, STUDENT, Service, eventually, free_port, ok, problem

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import InvalidError
 from app.services.decisions.ids import as_id, read_ids
+from oddsmith.errors import InvalidError
 
 
 def test_ids_are_text():

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from app.errors import UnavailableError
 from app.services.decisions.recorder import Decisions, Recorder
 from app.storage.decision_blocks import cut, unpack
 from app.storage.decision_tables import BlockRow, LogRow
 from app.storage.tables import ModelRow
+from oddsmith.errors import UnavailableError
 
 
 @pytest.fixture

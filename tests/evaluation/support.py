@@ -2,14 +2,14 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
-from app.evaluation.estimates import evaluate
-from app.evaluation.methods import AnyMethod
-from app.evaluation.resampling import Candidate, Trial
-from app.evaluation.study import set_up
-from app.limits import Limits
-from app.metrics.predictions import Predictions
-from app.metrics.tally import Tally
-from tests.modelling.training import read, train
+from oddsmith.evaluation.estimates import evaluate
+from oddsmith.evaluation.methods import AnyMethod
+from oddsmith.evaluation.resampling import Candidate, Trial
+from oddsmith.evaluation.study import set_up
+from oddsmith.limits import Limits
+from oddsmith.metrics.predictions import Predictions
+from oddsmith.metrics.tally import Tally
+from tests.scoring.training import read, train
 
 
 def table_of(frame):

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.evaluation.comparison import RankingMetric, compare
-from app.evaluation.study import on_common_rows
-from app.metrics.figures import measure
-from app.metrics.tally import Tally
+from oddsmith.evaluation.comparison import RankingMetric, compare
+from oddsmith.evaluation.study import on_common_rows
+from oddsmith.metrics.figures import measure
+from oddsmith.metrics.tally import Tally
 from tests.evaluation.support import candidate, judge, loans, simulated, study, table_of, trial
 
 LDA = {"type": "lda"}

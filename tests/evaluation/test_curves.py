@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from app.errors import InvalidError
-from app.evaluation import curves
-from app.evaluation.thresholds import Goal, choose_threshold
+from oddsmith.errors import InvalidError
+from oddsmith.evaluation import curves
+from oddsmith.evaluation.thresholds import Goal, choose_threshold
 from tests.evaluation.support import tally_of, tied_predictions
 
 seeds = pytest.mark.parametrize("seed", range(6))

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from app.evaluation.importance import by_importance
+from oddsmith.evaluation.importance import by_importance
 from tests.evaluation.support import candidate, simulated, table_of
 
 

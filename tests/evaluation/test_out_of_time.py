@@ -3,10 +3,10 @@ from datetime import date
 import polars as pl
 import pytest
 
-from app.errors import InvalidError
-from app.evaluation.estimates import evaluate
+from oddsmith.errors import InvalidError
+from oddsmith.evaluation.estimates import evaluate
 from tests.evaluation.support import candidate, loans, result_of, study, table_of
-from tests.modelling.training import warned
+from tests.scoring.training import warned
 
 FROM_2018 = {"kind": "out_of_time", "date_column": "opened", "from": "2018-01-01"}
 IS_LATER = pl.col("opened") >= date(2018, 1, 1)

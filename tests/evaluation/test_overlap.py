@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.evaluation.overlap import find_overlap
-from app.modelling.training.cases import cases_to_judge
+from oddsmith.evaluation.overlap import find_overlap
+from oddsmith.training.cases import cases_to_judge
 from tests.evaluation.support import candidate, loans, table_of
-from tests.modelling.training import read
+from tests.scoring.training import read
 
 FLAGS = ["a", "b", "c"]
 

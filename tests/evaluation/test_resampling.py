@@ -1,18 +1,18 @@
 import numpy as np
 import polars as pl
 import pytest
+from oddsmith.scoring.calibration import ModelCalibration
 
-from app.errors import InvalidError
-from app.evaluation import refits
-from app.evaluation.bootstrap import bootstrap_errors
-from app.evaluation.estimates import evaluate
-from app.evaluation.methods import CrossValidation, Holdout
-from app.evaluation.splits import split
-from app.limits import Limits
-from app.modelling.calibration import ModelCalibration
+from oddsmith.errors import InvalidError
+from oddsmith.evaluation import refits
+from oddsmith.evaluation.bootstrap import bootstrap_errors
+from oddsmith.evaluation.estimates import evaluate
+from oddsmith.evaluation.methods import CrossValidation, Holdout
+from oddsmith.evaluation.splits import split
+from oddsmith.limits import Limits
 from tests.evaluation.support import candidate, judge, loans, simulated, table_of, trial
 from tests.harness import DEFAULT_CSV
-from tests.modelling.training import train
+from tests.scoring.training import train
 
 NEAREST = {"type": "knn", "k": 1}
 

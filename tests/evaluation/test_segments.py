@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from app.errors import InvalidError
-from app.evaluation.relabelling import relabelled
+from oddsmith.errors import InvalidError
+from oddsmith.evaluation.relabelling import relabelled
 from tests.evaluation.support import candidate, loans, result_of, simulated, table_of
-from tests.modelling.training import warned
+from tests.scoring.training import warned
 
 
 def fitted(frame, **fields):

@@ -14,8 +14,8 @@ import polars as pl
 import psutil
 import pytest
 
-from app.limits import MIB
-from app.parallel import cores
+from oddsmith.limits import MIB
+from oddsmith.parallel import cores
 from tests.faults import support
 from tests.faults.support import assert_predicts, attempts, cancel, ended, events, look_at, running, submit
 from tests.harness import STUDENT, eventually, ok, problem, serving

@@ -8,8 +8,8 @@ import polars as pl
 
 from app.jobs import ledger
 from app.jobs.memory import growth_limited_to
-from app.limits import MIB
 from app.storage.store import Store
+from oddsmith.limits import MIB
 from tests.harness import eventually
 
 

@@ -7,15 +7,15 @@ from unittest.mock import patch
 import anyio
 import pytest
 
-from app.errors import UnavailableError
 from app.jobs import ledger, runs
 from app.jobs.memory import Memory, containers
 from app.jobs.pool import ChildPool
 from app.jobs.worker import Worker
-from app.limits import MIB
 from app.services.context import Context
 from app.settings import Settings
 from app.storage.tables import JobRow
+from oddsmith.errors import UnavailableError
+from oddsmith.limits import MIB
 from tests.embedded import start_fork_server
 from tests.harness import eventually
 from tests.jobs import appetites

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from app.metrics.calibration import fit_intercept, fit_line, logit
+from oddsmith.metrics.calibration import fit_intercept, fit_line, logit
 
 
 def outcomes(seed, rows=2000):

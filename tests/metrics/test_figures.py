@@ -3,10 +3,10 @@ import pytest
 from scipy.special import expit
 from sklearn import metrics
 
-from app.metrics import tally_file
-from app.metrics.figures import measure
-from app.metrics.predictions import Predictions
-from app.metrics.tally import Tally
+from oddsmith.metrics import tally_file
+from oddsmith.metrics.figures import measure
+from oddsmith.metrics.predictions import Predictions
+from oddsmith.metrics.tally import Tally
 from tests.evaluation.support import tally_of, tied_predictions
 
 

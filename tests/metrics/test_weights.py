@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from app.evaluation import curves
-from app.evaluation.intervals import wilson
-from app.evaluation.judgement import assess
-from app.evaluation.thresholds import Goal, choose_threshold
-from app.metrics import tally_file
-from app.metrics.figures import Metrics, measure
-from app.metrics.influence import influence
-from app.metrics.predictions import Predictions
-from app.metrics.tally import Tally
+from oddsmith.evaluation import curves
+from oddsmith.evaluation.intervals import wilson
+from oddsmith.evaluation.judgement import assess
+from oddsmith.evaluation.thresholds import Goal, choose_threshold
+from oddsmith.metrics import tally_file
+from oddsmith.metrics.figures import Metrics, measure
+from oddsmith.metrics.influence import influence
+from oddsmith.metrics.predictions import Predictions
+from oddsmith.metrics.tally import Tally
 from tests.evaluation.support import tally_of, tied_predictions
 
 ROW_COUNTS = {"count", "interval", "true_positives", "false_negatives", "false_positives", "true_negatives", "weighted"}

@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from app.classifiers.catalogue import describe
 from app.storage.store import FORMAT
+from oddsmith.classifiers.catalogue import describe
 from tests.harness import DEFAULT_CSV, STUDENT, ok, serving
 
 STORES = Path(__file__).with_name("stores")

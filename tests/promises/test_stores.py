@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from app.classifiers.catalogue import describe
 from app.storage.store import FORMAT
+from oddsmith.classifiers.catalogue import describe
 from tests.embedded import embedded
 from tests.promises.freeze import ROWS, STORES, differences, read
 

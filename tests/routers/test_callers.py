@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from app.limits import MIB
+from oddsmith.limits import MIB
 from tests.faults.support import STUDENT_RISK, noise_csv
 from tests.harness import ROOT, STUDENT, fresh_name, ok, problem
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from app.limits import MIB
+from oddsmith.limits import MIB
 from tests.embedded import embedded
 from tests.harness import STUDENT
 

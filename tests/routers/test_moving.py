@@ -7,11 +7,11 @@ from zipfile import ZIP_DEFLATED
 import numpy as np
 import pytest
 
-from app.classifiers.catalogue import describe
+from oddsmith.classifiers.catalogue import describe
 from tests.embedded import embedded
 from tests.harness import STUDENT, fresh_name, ok, problem
-from tests.modelling.model_files import MANIFEST, members, npy, with_members, with_value
-from tests.modelling.training import clouds
+from tests.scoring.model_files import MANIFEST, members, npy, with_members, with_value
+from tests.scoring.training import clouds
 
 MOST_BYTES = 1_000_000
 CLASSIFIERS = {info.type: {"type": info.type} for info in describe()} | {

@@ -3,9 +3,9 @@ import threading
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from app.errors import UnauthenticatedError
 from app.services import caches
 from app.services.caches import RecentAnswers, SizedCache
+from oddsmith.errors import UnauthenticatedError
 
 
 @pytest.fixture

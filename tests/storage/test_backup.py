@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import delete, event, func, insert, select
 
-from app.errors import ConflictError, NotFoundError, UnavailableError
 from app.storage.backup import copy_store
 from app.storage.decision_tables import OutcomeRow
 from app.storage.store import Store
 from app.storage.tables import ReportRow, now
+from oddsmith.errors import ConflictError, NotFoundError, UnavailableError
 from tests.embedded import embedded
 from tests.faults import support
 from tests.faults.support import ended, files_in, listed

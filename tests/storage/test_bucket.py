@@ -7,12 +7,12 @@ import pytest
 from obstore.store import S3Store
 from sqlalchemy import update
 
-from app.errors import ConflictError, UnavailableError
 from app.settings import Settings
 from app.storage.backup import copy_store
 from app.storage.files import recorded_files
 from app.storage.store import Store
 from app.storage.tables import UploadRow, now
+from oddsmith.errors import ConflictError, UnavailableError
 from tests.embedded import embedded
 from tests.faults import test_kills
 from tests.faults.support import assert_predicts, damage, ended, listed

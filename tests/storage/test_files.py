@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from app.errors import UnavailableError
+from oddsmith.errors import UnavailableError
 from tests.faults.support import damage
 from tests.storage.support import add_report, report, sealed
 

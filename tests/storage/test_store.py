@@ -8,9 +8,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import func, select, text
 
-from app.errors import ConflictError
 from app.storage.store import FORMAT, SCHEMA, Store, migrations_folder
 from app.storage.tables import IdentityRow, ModelRow
+from oddsmith.errors import ConflictError
 from tests.harness import ODDSMITH, environment, free_port
 
 

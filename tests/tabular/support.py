@@ -14,12 +14,12 @@ import polars as pl
 import pytest
 import xlwt
 
-from app.errors import OddsmithError
-from app.limits import Limits
-from app.tabular.ingest import ingest
-from app.tabular.options import ReadOptions
-from app.tabular.profile import Profile
-from app.tabular.table import Table
+from oddsmith.errors import OddsmithError
+from oddsmith.limits import Limits
+from oddsmith.tabular.ingest import ingest
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.profile import Profile
+from oddsmith.tabular.table import Table
 
 
 class Read(NamedTuple):

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.errors import OddsmithError, UnreadableError
-from app.limits import Limits
-from app.tabular.options import ReadOptions
-from app.tabular.readers.bodies import read_arrow_body, read_csv_body
+from oddsmith.errors import OddsmithError, UnreadableError
+from oddsmith.limits import Limits
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.readers.bodies import read_arrow_body, read_csv_body
 from tests.tabular.support import as_labels, as_written, saved
 
 FEATURES = {"x": None, "region": ("EU", "NA")}

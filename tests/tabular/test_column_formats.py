@@ -14,13 +14,13 @@ import pytest
 from arro3.core import Array, DataType, Table
 from arro3.io import write_ipc_stream, write_parquet
 
-from app.errors import InvalidError
-from app.limits import Limits
-from app.tabular.ingest import ingest
-from app.tabular.options import ReadOptions
-from app.tabular.profile import DeclaredMissing
-from app.tabular.readers.bodies import read_arrow_body
-from app.tabular.table import Table as StoredTable
+from oddsmith.errors import InvalidError
+from oddsmith.limits import Limits
+from oddsmith.tabular.ingest import ingest
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.profile import DeclaredMissing
+from oddsmith.tabular.readers.bodies import read_arrow_body
+from oddsmith.tabular.table import Table as StoredTable
 from tests.tabular.support import as_old_workbook, as_statistical, as_workbook, read, refusal, saved
 
 KEY = UUID("12345678-1234-5678-1234-567812345678")

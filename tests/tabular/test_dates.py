@@ -5,8 +5,8 @@ from datetime import date
 import numpy as np
 import pytest
 
-from app.errors import InvalidError
-from app.tabular.periods import label_periods
+from oddsmith.errors import InvalidError
+from oddsmith.tabular.periods import label_periods
 from tests.tabular.support import as_labels, read_column
 
 

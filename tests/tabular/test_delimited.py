@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.tabular.readers import text
+from oddsmith.tabular.readers import text
 from tests.tabular.support import read, refusal
 
 LONG = "x,y\n" + "1.5,a\n" * 300

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from app.tabular.export import spreadsheet_safe
+from oddsmith.tabular.export import spreadsheet_safe
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])

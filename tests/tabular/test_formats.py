@@ -12,7 +12,7 @@ import polars as pl
 import pyreadstat
 import pytest
 
-from app.errors import TooLargeError, UnsupportedError
+from oddsmith.errors import TooLargeError, UnsupportedError
 from tests.tabular.support import (
     as_csv,
     as_json,

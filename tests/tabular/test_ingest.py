@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.tabular.options import MISSING_VALUES
-from app.tabular.spelling import missing_spellings
+from oddsmith.tabular.options import MISSING_VALUES
+from oddsmith.tabular.spelling import missing_spellings
 from tests.harness import DEFAULT_CSV
 from tests.tabular.support import (
     as_csv,

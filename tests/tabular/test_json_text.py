@@ -6,7 +6,7 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.tabular.readers import json_text
+from oddsmith.tabular.readers import json_text
 
 TEXT = st.text('[]{}"\\a', max_size=4)
 DOCUMENTS = st.recursive(

@@ -2,11 +2,11 @@
 
 import pytest
 
-from app.errors import InvalidError
-from app.limits import Limits
-from app.tabular.options import ReadOptions
-from app.tabular.readers import text
-from app.tabular.readers.bodies import read_csv_body
+from oddsmith.errors import InvalidError
+from oddsmith.limits import Limits
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.readers import text
+from oddsmith.tabular.readers.bodies import read_csv_body
 from tests.tabular.support import as_csv, as_json, as_workbook, read, refusal
 
 NAMES = ["firm", "bad", "debt", "years"]

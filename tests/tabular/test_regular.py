@@ -8,13 +8,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from app.tabular.inference.missing import without_missing
-from app.tabular.inference.numerals import Numerals
-from app.tabular.profile import Column
-from app.tabular.readers.bodies import untyped_table
-from app.tabular.readers.regular import RegularReader
-from app.tabular.table import Table
-from app.tabular.typed import TypedColumn
+from oddsmith.tabular.inference.missing import without_missing
+from oddsmith.tabular.inference.numerals import Numerals
+from oddsmith.tabular.profile import Column
+from oddsmith.tabular.readers.bodies import untyped_table
+from oddsmith.tabular.readers.regular import RegularReader
+from oddsmith.tabular.table import Table
+from oddsmith.tabular.typed import TypedColumn
 from tests.tabular.support import as_written, read, read_column
 
 SEEDED = settings(max_examples=150, derandomize=True, database=None, deadline=None)

@@ -5,9 +5,9 @@ from datetime import date
 import pytest
 from pydantic import ValidationError
 
-from app.errors import InvalidError
-from app.tabular.conditions import Condition
-from app.tabular.subsets import subset
+from oddsmith.errors import InvalidError
+from oddsmith.tabular.conditions import Condition
+from oddsmith.tabular.subsets import subset
 from tests.tabular.support import Read, as_labels, as_written, read
 
 PARENT = read(

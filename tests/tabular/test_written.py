@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.tabular.cells import Cells
-from app.tabular.inference.numerals import Numerals
-from app.tabular.ingest import from_frame
-from app.tabular.options import ReadOptions
-from app.tabular.profile import Profile
-from app.tabular.spelling import read_numeral
+from oddsmith.tabular.cells import Cells
+from oddsmith.tabular.inference.numerals import Numerals
+from oddsmith.tabular.ingest import from_frame
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.profile import Profile
+from oddsmith.tabular.spelling import read_numeral
 from tests.tabular.support import as_labels, as_parquet, as_written, read, read_column
 
 PIECES = [

@@ -1,7 +1,7 @@
 import pytest
 
-from app.errors import InvalidError
 from app.web.entries import as_typed, typed_list, typed_value
+from oddsmith.errors import InvalidError
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 import pytest
 
-from app.classifiers.catalogue import describe
+from oddsmith.classifiers.catalogue import describe
 from tests.harness import STUDENT, fresh_name, ok
 from tests.web.support import (
     HOSTILE_CLASSES,

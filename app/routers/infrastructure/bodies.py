@@ -8,9 +8,9 @@ import anyio
 from fastapi import Request
 from starlette.types import Message, Receive, Scope
 
-from app.errors import TooLargeError, UnavailableError, UnreadableError, UnsupportedError, quote
-from app.limits import MIB, Limits
 from app.settings import ENVIRONMENT_PREFIX
+from oddsmith.errors import TooLargeError, UnavailableError, UnreadableError, UnsupportedError, quote
+from oddsmith.limits import MIB, Limits
 
 BodyLimit = Literal["max_request_bytes", "max_prediction_bytes", "max_upload_bytes"]
 # The most of a body that is unpacked, or of an upload that is in memory, at a time.

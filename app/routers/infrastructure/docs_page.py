@@ -11,9 +11,9 @@ from fastapi.responses import HTMLResponse
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from app.errors import UnauthenticatedError
 from app.routers.infrastructure.route import COOKIE, Policy, identify, new_router
 from app.services.access.callers import ANONYMOUS
+from oddsmith.errors import UnauthenticatedError
 
 router = new_router("Operations")
 

@@ -12,9 +12,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
-from app.errors import OddsmithError, quote
 from app.routers.infrastructure.bodies import cut_short
 from app.schemas.problems import Problem, invalid_fields
+from oddsmith.errors import OddsmithError, quote
 
 PROBLEM_JSON = "application/problem+json"
 _RETRY_SECONDS = {

@@ -21,7 +21,7 @@ from app.schemas.access import Role
 from app.services.access import keys
 from app.services.access.callers import Caller
 from app.services.context import Context
-from app.tabular.readers.json_text import load_json
+from oddsmith.tabular.readers.json_text import load_json
 
 COOKIE = "oddsmith_session"
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])

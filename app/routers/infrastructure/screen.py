@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 import anyio
 from starlette.types import Scope
 
-from app.errors import ForbiddenError, UnauthenticatedError
 from app.routers.infrastructure.route import COOKIE
 from app.services.access import keys
 from app.services.context import Context
 from app.settings import is_loopback, listed
+from oddsmith.errors import ForbiddenError, UnauthenticatedError
 
 
 class Screen:

@@ -10,9 +10,9 @@ import anyio
 from fastapi import Request
 from starlette.datastructures import UploadFile
 
-from app.errors import InvalidError
 from app.routers.infrastructure.bodies import BLOCK_BYTES
 from app.services.registry.datasets import Upload
+from oddsmith.errors import InvalidError
 
 
 def file_body(description: str) -> dict[str, Any]:

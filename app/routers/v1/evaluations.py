@@ -2,8 +2,6 @@ from typing import Annotated
 
 from fastapi import Body, Path, Query
 
-from app.evaluation.curves import CurveName
-from app.evaluation.thresholds import Choice, Goal
 from app.routers.infrastructure.common import StartJob, TheCaller, TheContext, ThePaging, example_of, starts_job
 from app.routers.infrastructure.route import new_router
 from app.schemas.common import Page
@@ -11,6 +9,8 @@ from app.schemas.evaluations import Curve, Evaluation, EvaluationRequest
 from app.services.analysis import evaluations
 from app.services.jobs.submission import AnyJob
 from app.services.registry import example
+from oddsmith.evaluation.curves import CurveName
+from oddsmith.evaluation.thresholds import Choice, Goal
 
 router = new_router("Evaluations", "/v1/evaluations")
 EvaluationId = Annotated[str, Path(description="The `id` of an evaluation: its job's `result.id`.")]

@@ -6,7 +6,7 @@ from app.routers.infrastructure.common import ModelRef, TheContext, example_of
 from app.routers.infrastructure.route import new_router
 from app.services.registry import exports
 from app.services.registry.exports import Download
-from app.sql import Dialect
+from oddsmith.sql import Dialect
 
 router = new_router("Models", "/v1/models/{ref}")
 

@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
+from oddsmith.scoring.inputs.features import Feature
+from oddsmith.scoring.inputs.schema import InputSchema
+from oddsmith.scoring.model import Model
 
-from app.modelling.inputs.features import Feature
-from app.modelling.inputs.schema import InputSchema
-from app.modelling.model import Model
 from app.routers.infrastructure.common import ModelRef, TheContext
 from app.routers.infrastructure.docs_page import swagger_page
 from app.routers.infrastructure.openapi import SECURITY_SCHEMES, error_response, reference_to, schemas_of, servers_at

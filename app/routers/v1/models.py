@@ -2,8 +2,6 @@ from typing import Annotated
 
 from fastapi import Body, Path, Query, Request
 
-from app.classifiers import catalogue
-from app.classifiers.catalogue import ClassifierInfo
 from app.routers.infrastructure.common import (
     ModelRef,
     StartJob,
@@ -19,6 +17,8 @@ from app.schemas.common import Name, Page
 from app.schemas.models import AliasRequest, ModelBrief, ModelVersion, SupportVector, ThresholdRequest, TrainingRequest
 from app.services.jobs.submission import AnyJob
 from app.services.registry import aliases, example, models, support_vectors, training, versions
+from oddsmith.classifiers import catalogue
+from oddsmith.classifiers.catalogue import ClassifierInfo
 
 router = new_router("Models", "/v1")
 ModelName = Annotated[str, Path(description="The model's name.", openapi_examples=example_of(example.MODEL))]

@@ -2,7 +2,6 @@ from typing import Annotated
 
 from fastapi import Body, Path, Query, Response
 
-from app.modelling.monitoring.periods import MonitoringPlot
 from app.routers.infrastructure.common import StartJob, TheCaller, TheContext, ThePaging, example_of, starts_job
 from app.routers.infrastructure.route import new_router
 from app.routers.v1.plots import IMAGE, MEDIA_TYPES, Extension
@@ -11,6 +10,7 @@ from app.schemas.decisions import MonitoringReport, MonitoringRequest
 from app.services.decisions import monitoring
 from app.services.jobs.submission import AnyJob
 from app.services.registry import example
+from oddsmith.monitoring.periods import MonitoringPlot
 
 router = new_router("Monitoring", "/v1/monitoring-reports")
 ReportId = Annotated[str, Path(description="The monitoring report's id.")]

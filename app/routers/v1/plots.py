@@ -2,12 +2,12 @@ from typing import Annotated, Any
 
 from fastapi import Path, Query, Response
 
-from app.evaluation.plots import Format
 from app.routers.infrastructure.common import ModelRef, TheContext
 from app.routers.infrastructure.route import new_router
 from app.routers.v1.comparisons import ComparisonId
 from app.routers.v1.evaluations import ClassName, EvaluationId, TheCurve
 from app.services.analysis import plots
+from oddsmith.evaluation.plots import Format
 
 router = new_router("Plots", "/v1")
 Extension = Annotated[Format, Path(description="The kind of image.")]

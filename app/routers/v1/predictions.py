@@ -5,7 +5,6 @@ from urllib import parse
 from fastapi import Request, Response
 from pydantic import ValidationError
 
-from app.errors import InvalidError, UnsupportedError, quote
 from app.routers.infrastructure.bodies import read_body
 from app.routers.infrastructure.common import ModelRef, example_of
 from app.routers.infrastructure.meters import count_predictions
@@ -16,6 +15,7 @@ from app.schemas.problems import invalid_fields
 from app.services.registry import example
 from app.services.registry.served import ServedModel
 from app.services.serving import dispatch, prediction, table_prediction
+from oddsmith.errors import InvalidError, UnsupportedError, quote
 
 router = new_router("Predictions", "/v1")
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from fastapi import Path, Request, Response
 
-from app.errors import UnreadableError, quote
 from app.routers.infrastructure.bodies import read_body
 from app.routers.infrastructure.common import ModelRef, TheContext, example_of
 from app.routers.infrastructure.meters import count_predictions
@@ -16,6 +15,7 @@ from app.services import health
 from app.services.registry import example
 from app.services.serving import dispatch, inference
 from app.services.serving.inference import Message
+from oddsmith.errors import UnreadableError, quote
 
 router = new_router("Open Inference Protocol", "/v2")
 ModelName = Annotated[str, Path(description="The model's name.", openapi_examples=example_of(example.MODEL))]

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from app.errors import ForbiddenError
 from app.schemas.access import Role
+from oddsmith.errors import ForbiddenError
 
 _RANK = {role: rank for rank, role in enumerate(Role)}
 

@@ -2,10 +2,6 @@
 
 from pydantic import TypeAdapter
 
-from app.errors import Notice
-from app.evaluation.comparison import RankingMetric, compare
-from app.evaluation.curves import RocLine, roc_line
-from app.evaluation.methods import OnTraining
 from app.schemas.evaluations import Comparison, ComparisonFindings, ComparisonRequest, RankedModel
 from app.services.access.callers import Caller
 from app.services.analysis import trials
@@ -14,6 +10,10 @@ from app.services.context import Context
 from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.reports import Reports
+from oddsmith.errors import Notice
+from oddsmith.evaluation.comparison import RankingMetric, compare
+from oddsmith.evaluation.curves import RocLine, roc_line
+from oddsmith.evaluation.methods import OnTraining
 
 REPORTS = Reports("comparison", Comparison)
 _ROC_LINES = TypeAdapter(list[RocLine])

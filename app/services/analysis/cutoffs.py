@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from app.evaluation.curve_points import ThresholdPoint
-from app.evaluation.curves import class_in_question
-from app.evaluation.cutoffs import at_thresholds
 from app.services.analysis import evaluations
 from app.services.context import Context
+from oddsmith.evaluation.curve_points import ThresholdPoint
+from oddsmith.evaluation.curves import class_in_question
+from oddsmith.evaluation.cutoffs import at_thresholds
 
 
 def point_at(context: Context, evaluation_id: str, threshold: float) -> ThresholdPoint:

@@ -2,8 +2,6 @@
 
 from pydantic import BaseModel
 
-from app.modelling.monitoring.drift import drift
-from app.modelling.training.checks import require_columns
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.drift_checks import DriftCheck, DriftFindings, DriftRequest
 from app.services.access.callers import Caller
@@ -12,6 +10,8 @@ from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import datasets, loading, models
 from app.services.reports import Reports
+from oddsmith.monitoring.drift import drift
+from oddsmith.training.checks import require_columns
 
 REPORTS = Reports("drift_check", DriftCheck)
 

@@ -2,16 +2,8 @@
 
 from collections.abc import Callable
 
-from app.errors import Notice
-from app.evaluation.curves import CURVES, CurveName, class_in_question
-from app.evaluation.estimates import evaluate, has_chosen_threshold
-from app.evaluation.methods import OnTraining
-from app.evaluation.relabelling import regraded, relabelled
-from app.evaluation.thresholds import Choice, Goal, choose_threshold
-from app.metrics import tally_file
-from app.metrics.tally import Tally
-from app.modelling.model import check_threshold_applies
-from app.parallel import Progress
+from oddsmith.scoring.model import check_threshold_applies
+
 from app.schemas.common import ModelId
 from app.schemas.evaluations import Curve, Evaluation, EvaluationFindings, EvaluationRequest
 from app.services.access.callers import Caller
@@ -22,6 +14,15 @@ from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import loading
 from app.services.reports import Reports
+from oddsmith.errors import Notice
+from oddsmith.evaluation.curves import CURVES, CurveName, class_in_question
+from oddsmith.evaluation.estimates import evaluate, has_chosen_threshold
+from oddsmith.evaluation.methods import OnTraining
+from oddsmith.evaluation.relabelling import regraded, relabelled
+from oddsmith.evaluation.thresholds import Choice, Goal, choose_threshold
+from oddsmith.metrics import tally_file
+from oddsmith.metrics.tally import Tally
+from oddsmith.parallel import Progress
 
 REPORTS = Reports("evaluation", Evaluation)
 _CHOSEN_IN_SAMPLE = Notice(

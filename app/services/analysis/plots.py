@@ -3,18 +3,19 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from app.errors import InvalidError, listing, quote
-from app.evaluation.curves import CurveName, class_in_question
-from app.evaluation.importance import by_importance
-from app.evaluation.methods import AnyMethod
-from app.evaluation.plots import Format
-from app.modelling.explain.effects import effects
-from app.modelling.model import Model
-from app.modelling.training import cases
+from oddsmith.scoring.explain.effects import effects
+from oddsmith.scoring.model import Model
+
 from app.schemas.models import ModelVersion
 from app.services.analysis import comparisons, evaluations
 from app.services.context import Context
 from app.services.registry import datasets, loading, models
+from oddsmith.errors import InvalidError, listing, quote
+from oddsmith.evaluation.curves import CurveName, class_in_question
+from oddsmith.evaluation.importance import by_importance
+from oddsmith.evaluation.methods import AnyMethod
+from oddsmith.evaluation.plots import Format
+from oddsmith.training import cases
 
 Item = TypeVar("Item")
 _MOST_CLASSES_OVERLAID = 14
@@ -25,7 +26,7 @@ def evaluation_plot(
     context: Context, evaluation_id: str, name: CurveName, image_format: Format, class_name: str | None = None
 ) -> bytes:
     """Above two classes and with none named, the classes are overlaid where the figure has room."""
-    from app.evaluation.plots.curves import draw_curve
+    from oddsmith.evaluation.plots.curves import draw_curve
 
     evaluation, tally = evaluations.load(context, evaluation_id)
     classes = [j for j, ranking in tally.probabilities.items() if ranking.has_both]
@@ -37,7 +38,7 @@ def evaluation_plot(
 
 def segments_plot(context: Context, evaluation_id: str, image_format: Format, column: str | None = None) -> bytes:
     """`column` is as the segments give it. By default, the first."""
-    from app.evaluation.plots.segments import draw_segments
+    from oddsmith.evaluation.plots.segments import draw_segments
 
     evaluation = evaluations.REPORTS.get(context, evaluation_id)
     columns = list(dict.fromkeys(segment.column for segment in evaluation.segments))
@@ -53,7 +54,7 @@ def segments_plot(context: Context, evaluation_id: str, image_format: Format, co
 
 
 def comparison_plot(context: Context, comparison_id: str, image_format: Format) -> bytes:
-    from app.evaluation.plots.curves import draw_roc_lines
+    from oddsmith.evaluation.plots.curves import draw_roc_lines
 
     comparison = comparisons.REPORTS.get(context, comparison_id)
     if not (lines := comparisons.roc_lines(context, comparison_id)):
@@ -65,7 +66,7 @@ def comparison_plot(context: Context, comparison_id: str, image_format: Format) 
 
 
 def tuning_plot(context: Context, reference: str, image_format: Format) -> bytes:
-    from app.evaluation.plots.tuning import draw_tuning
+    from oddsmith.evaluation.plots.tuning import draw_tuning
 
     version = models.get(context, reference)
     if version.tuning is None:
@@ -74,7 +75,7 @@ def tuning_plot(context: Context, reference: str, image_format: Format) -> bytes
 
 
 def effects_plot(context: Context, reference: str, image_format: Format, feature: str | None = None) -> bytes:
-    from app.evaluation.plots.effects import draw_effects
+    from oddsmith.evaluation.plots.effects import draw_effects
 
     version = models.get(context, reference)
     by_feature = {effect.feature: effect for effect in effects(_model(context, version))}
@@ -82,7 +83,7 @@ def effects_plot(context: Context, reference: str, image_format: Format, feature
 
 
 def bins_plot(context: Context, reference: str, image_format: Format, feature: str | None = None) -> bytes:
-    from app.evaluation.plots.scorecard import draw_bins
+    from oddsmith.evaluation.plots.scorecard import draw_bins
 
     version = _scorecard(context, reference)
     card = {each["feature"]: each for each in version.summary["characteristics"]}
@@ -90,7 +91,7 @@ def bins_plot(context: Context, reference: str, image_format: Format, feature: s
 
 
 def points_plot(context: Context, reference: str, image_format: Format) -> bytes:
-    from app.evaluation.plots.scorecard import draw_points
+    from oddsmith.evaluation.plots.scorecard import draw_points
 
     version = _scorecard(context, reference)
     model = _model(context, version)
@@ -104,7 +105,7 @@ def points_plot(context: Context, reference: str, image_format: Format) -> bytes
 def boundary_plot(
     context: Context, reference: str, image_format: Format, x: str | None = None, y: str | None = None
 ) -> bytes:
-    from app.evaluation.plots.boundary import draw_boundary
+    from oddsmith.evaluation.plots.boundary import draw_boundary
 
     version = models.get(context, reference)
     model = _model(context, version)

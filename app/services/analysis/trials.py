@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.recipe import Recipe
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from app.errors import InvalidError, Notice, listing, quote
-from app.evaluation import study
-from app.evaluation.checks import check_method
-from app.evaluation.methods import AnyMethod, OnDataset, Resampling
-from app.evaluation.overlap import find_overlap, overlap_warning
-from app.evaluation.segmentation import understand
-from app.evaluation.study import Study
-from app.limits import Limits
-from app.modelling.model import Model
-from app.modelling.recipe import Recipe
-from app.modelling.training.checks import require_columns
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.datasets import Dataset
 from app.schemas.models import ModelVersion
 from app.services.context import Context
 from app.services.registry import datasets, loading, models
+from oddsmith.errors import InvalidError, Notice, listing, quote
+from oddsmith.evaluation import study
+from oddsmith.evaluation.checks import check_method
+from oddsmith.evaluation.methods import AnyMethod, OnDataset, Resampling
+from oddsmith.evaluation.overlap import find_overlap, overlap_warning
+from oddsmith.evaluation.segmentation import understand
+from oddsmith.evaluation.study import Study
+from oddsmith.limits import Limits
+from oddsmith.training.checks import require_columns
 
 
 class TrialPlan(BaseModel):

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.recipe import Recipe
 from sqlalchemy.orm import Session
 
-from app.evaluation.checks import check_method
-from app.evaluation.methods import AnyMethod, OnDataset, Resampling
-from app.modelling.model import Model
-from app.modelling.recipe import Recipe
-from app.modelling.training.checks import require_columns
-from app.parallel import Progress
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.datasets import Dataset
 from app.schemas.evaluations import Evaluation
@@ -19,6 +15,10 @@ from app.services.context import Context
 from app.services.jobs.submission import Work
 from app.services.registry import datasets
 from app.storage.tables import VersionRow
+from oddsmith.evaluation.checks import check_method
+from oddsmith.evaluation.methods import AnyMethod, OnDataset, Resampling
+from oddsmith.parallel import Progress
+from oddsmith.training.checks import require_columns
 
 _NAME = "the model"
 

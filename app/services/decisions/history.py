@@ -15,13 +15,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.arrays import Floats
 from app.services.decisions.selection import Selection
 from app.services.jobs.submission import Work
 from app.storage import decision_outcomes, decisions
 from app.storage.decision_blocks import Layout, unpack
 from app.storage.decision_tables import BlockRow, LogRow
-from app.tabular.cells import Cells
+from oddsmith.arrays import Floats
+from oddsmith.tabular.cells import Cells
 
 # The prefixes keep users' names apart from ours, and stop polars from taking one for a pattern.
 NUMBER, LEVEL, PROBABILITY = "number:", "level:", "probability:"

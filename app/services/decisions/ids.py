@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import islice
 
-from app.errors import MAX_FAULTS, Fault, InvalidError, quote
+from oddsmith.errors import MAX_FAULTS, Fault, InvalidError, quote
 
 MAX_ID_LENGTH = 200
 ALLOWED = f"An id is a whole number of up to 18 digits, or text of up to {MAX_ID_LENGTH} printable characters."

@@ -8,7 +8,6 @@ from itertools import islice
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import InvalidError, NotFoundError, quote
 from app.schemas.common import ModelId, Page, Paging
 from app.schemas.decisions import Decision, DecisionLog, LogRequest
 from app.services.access import audit
@@ -20,6 +19,7 @@ from app.services.registry import models
 from app.storage import decision_outcomes, decisions
 from app.storage.decision_blocks import unpack
 from app.storage.decision_tables import LogRow
+from oddsmith.errors import InvalidError, NotFoundError, quote
 
 
 def start(context: Context, caller: Caller, reference: str, request: LogRequest) -> DecisionLog:

@@ -2,9 +2,6 @@
 
 from pydantic import BaseModel
 
-from app.evaluation.plots import Format
-from app.modelling.monitoring.periods import MonitoringPlot
-from app.modelling.training.checks import require_columns
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.decisions import MonitoringFindings, MonitoringReport, MonitoringRequest
 from app.services.access.callers import Caller
@@ -14,7 +11,10 @@ from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import datasets, loading, models
 from app.services.reports import Reports
-from app.tabular.periods import Period
+from oddsmith.evaluation.plots import Format
+from oddsmith.monitoring.periods import MonitoringPlot
+from oddsmith.tabular.periods import Period
+from oddsmith.training.checks import require_columns
 
 REPORTS = Reports("monitoring_report", MonitoringReport)
 
@@ -47,7 +47,7 @@ def start(context: Context, caller: Caller, request: MonitoringRequest) -> AnyJo
 
 def plot(context: Context, report_id: str, name: MonitoringPlot, image_format: Format) -> bytes:
     """For child processes: it brings matplotlib into memory."""
-    from app.evaluation.plots.monitoring import draw_timeline
+    from oddsmith.evaluation.plots.monitoring import draw_timeline
 
     report = REPORTS.get(context, report_id)
     subject = (

@@ -4,13 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import anyio
+from oddsmith.scoring.inputs.cells import LevelMatcher
+from oddsmith.scoring.inputs.rows import cell_fault, place_of
 from sqlalchemy.orm import Session
 
-from app.arrays import Ints
-from app.errors import MAX_FAULTS, ConflictError, InvalidError, listing, quote
-from app.modelling.inputs.cells import LevelMatcher
-from app.modelling.inputs.rows import cell_fault, place_of
-from app.modelling.training.checks import require_columns
 from app.schemas.decisions import OutcomesRequest, OutcomesStored
 from app.schemas.models import ModelVersion
 from app.services.access import audit
@@ -22,9 +19,12 @@ from app.services.registry import datasets, models
 from app.storage import decision_outcomes, decisions
 from app.storage.decision_tables import LogRow
 from app.storage.tables import AuditRow, now
+from oddsmith.arrays import Ints
+from oddsmith.errors import MAX_FAULTS, ConflictError, InvalidError, listing, quote
+from oddsmith.training.checks import require_columns
 
 if TYPE_CHECKING:
-    from app.tabular.table import Table
+    from oddsmith.tabular.table import Table
 
 
 class _Batch(NamedTuple):

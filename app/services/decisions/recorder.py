@@ -13,13 +13,14 @@ from itertools import chain
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from app.errors import UnavailableError
-from app.modelling.inputs.features import Feature
+from oddsmith.scoring.inputs.features import Feature
+
 from app.storage import decisions as stored
 from app.storage.decision_blocks import Block, Layout, merge
 from app.storage.failures import explain_failure
 from app.storage.store import Store
 from app.storage.tables import now
+from oddsmith.errors import UnavailableError
 
 
 class Decisions(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Any
 import anyio
 import numpy as np
 
-from app.arrays import Floats
-from app.metrics.predictions import Predictions
 from app.services.context import Context
 from app.services.decisions.recorder import Decisions
 from app.services.registry.served import ServedModel
 from app.storage import decisions as stored
 from app.storage.decision_blocks import cut
+from oddsmith.arrays import Floats
+from oddsmith.metrics.predictions import Predictions
 
 
 async def id_column(context: Context, name: str) -> str | None:

@@ -6,11 +6,11 @@ from typing import Self
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from app.errors import InvalidError
 from app.schemas.decisions import LogSelection
 from app.storage import decisions
 from app.storage.decision_tables import LogRow
 from app.storage.tables import VersionRow
+from oddsmith.errors import InvalidError
 
 
 class Selection(BaseModel):

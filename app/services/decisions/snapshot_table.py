@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
+from oddsmith.scoring.inputs.reading import NumberReading
+from oddsmith.scoring.model import Model
 
-from app.errors import Notice, quote
-from app.modelling.inputs.reading import NumberReading
-from app.modelling.model import Model
 from app.services.decisions.history import PROBABILITY, History, feature_column
 from app.services.decisions.selection import Selection
 from app.services.jobs.submission import Work
-from app.tabular.cells import Cells
-from app.tabular.inference.summary import summarise
-from app.tabular.options import ColumnType
-from app.tabular.profile import Column, Profile, Reading
-from app.tabular.table import Table
-from app.tabular.typed import TypedColumn
+from oddsmith.errors import Notice, quote
+from oddsmith.tabular.cells import Cells
+from oddsmith.tabular.inference.summary import summarise
+from oddsmith.tabular.options import ColumnType
+from oddsmith.tabular.profile import Column, Profile, Reading
+from oddsmith.tabular.table import Table
+from oddsmith.tabular.typed import TypedColumn
 
 _CLASH_PREFIX = "logged_"
 _ROW_GROUP_ROWS = 2**16

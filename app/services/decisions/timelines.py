@@ -5,17 +5,10 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from oddsmith.scoring.inputs.reading_warnings import reading_warnings
+from oddsmith.scoring.model import Model, log_odds_of
 from sqlalchemy import select
 
-from app.arrays import Ints
-from app.classifiers.design import UNSEEN
-from app.errors import InvalidError, Notice, quote
-from app.metrics.predictions import Predictions
-from app.modelling.inputs.reading_warnings import reading_warnings
-from app.modelling.model import Model, log_odds_of
-from app.modelling.monitoring.by_period import UNKNOWN, Monitor, ScoredRows
-from app.modelling.monitoring.periods import Timeline
-from app.modelling.training.cases import read_weights
 from app.services.context import Context
 from app.services.decisions.history import PROBABILITY, History, feature_column
 from app.services.decisions.selection import Selection
@@ -24,8 +17,15 @@ from app.services.registry import datasets, loading
 from app.services.registry.served import ServedModel
 from app.storage.decision_blocks import Layout
 from app.storage.tables import VersionRow
-from app.tabular.periods import Period, label_periods
-from app.tabular.table import Table
+from oddsmith.arrays import Ints
+from oddsmith.classifiers.design import UNSEEN
+from oddsmith.errors import InvalidError, Notice, quote
+from oddsmith.metrics.predictions import Predictions
+from oddsmith.monitoring.by_period import UNKNOWN, Monitor, ScoredRows
+from oddsmith.monitoring.periods import Timeline
+from oddsmith.tabular.periods import Period, label_periods
+from oddsmith.tabular.table import Table
+from oddsmith.training.cases import read_weights
 
 _BLOCK_ROWS = 2**16
 

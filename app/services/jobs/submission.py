@@ -11,11 +11,9 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.errors import UnavailableError
 from app.jobs import ledger
 from app.jobs.ledger import UNFINISHED, Status
 from app.jobs.pool import while_caller_waits
-from app.parallel import Progress
 from app.schemas.common import Page, Paging
 from app.schemas.jobs import Job
 from app.schemas.problems import Problem
@@ -24,6 +22,8 @@ from app.services.access.callers import Caller
 from app.services.context import Context
 from app.services.records import as_fingerprinted, find_by_id, made_before, make_once, page_of, resource_fields
 from app.storage.tables import JobRow
+from oddsmith.errors import UnavailableError
+from oddsmith.parallel import Progress
 
 Payload = TypeVar("Payload", bound=BaseModel)
 Save = Callable[[Session], BaseModel]

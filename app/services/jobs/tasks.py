@@ -7,7 +7,6 @@ from typing import Any
 
 from app.jobs import ledger
 from app.jobs.ledger import Claim
-from app.parallel import Progress
 from app.services.analysis import comparisons, drift_checks, evaluations
 from app.services.context import Context
 from app.services.decisions import monitoring, retention, snapshots
@@ -16,6 +15,7 @@ from app.services.registry import calibrations, training
 from app.services.serving import scorings
 from app.settings import Settings
 from app.storage.failures import DATABASE_TROUBLE
+from oddsmith.parallel import Progress
 
 TASKS: list[Task[Any]] = [
     training.TASK,

@@ -4,6 +4,6 @@ import sqlalchemy.dialects.sqlite
 from sqlalchemy.orm import configure_mappers
 
 import app.services.jobs.tasks
-import app.tabular.table
+import oddsmith.tabular.table
 
 configure_mappers()

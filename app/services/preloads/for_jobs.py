@@ -9,11 +9,11 @@ with heap.permanent():
     import sklearn.mixture
     import sklearn.svm
 
-    import app.classifiers.additive.smoothing
     import app.services.decisions.snapshot_table
     import app.services.decisions.timelines
     import app.services.preloads.for_all
     import app.services.serving.scored_rows
+    import oddsmith.classifiers.additive.smoothing
 
     with suppress(OSError):  # Without OpenMP. A job that needs it will say so.
         import lightgbm

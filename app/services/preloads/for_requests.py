@@ -5,12 +5,12 @@ from app import heap
 with heap.permanent():
     import chardet
 
-    import app.evaluation.plots.canvas
-    import app.modelling.sql.statement
     import app.services.preloads.for_all
     import app.services.serving.prediction
     import app.services.serving.table_codecs
-    import app.tabular.ingest
-    import app.tabular.readers.bodies
+    import oddsmith.evaluation.plots.canvas
+    import oddsmith.export.sql.statement
+    import oddsmith.tabular.ingest
+    import oddsmith.tabular.readers.bodies
 
     chardet.detect(b"It loads its parts at the first call.")

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from app.modelling.explain.attribution import is_additive
+from oddsmith.scoring.explain.attribution import is_additive
+
 from app.services.context import Context
 from app.services.registry import exports, loading
 

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
-from app.errors import Notice
 from app.services.access import audit
 from app.services.context import Context
 from app.services.registry.aliases import point
 from app.services.registry.models import LIVE, find_by_version_id, has_versions
 from app.storage.files import Sealed
 from app.storage.tables import ModelRow, VersionRow
+from oddsmith.errors import Notice
 
 
 class NewVersion(NamedTuple):

@@ -3,7 +3,6 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError, InvalidError, NotFoundError, Notice, quote
 from app.schemas.access import Role
 from app.schemas.models import ModelVersion
 from app.services.access import audit
@@ -13,6 +12,7 @@ from app.services.records import is_named
 from app.services.registry.models import LATEST, LIVE, as_reply, find, has_versions
 from app.services.registry.promotion import contract_warnings
 from app.storage.tables import AliasRow, VersionRow
+from oddsmith.errors import ConflictError, InvalidError, NotFoundError, Notice, quote
 
 
 def may_promote(session: Session, caller: Caller, name: str, *, asked: bool) -> bool:

@@ -3,15 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.model import Model, require_two_classes
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from app.errors import InvalidError, Notice, quote
-from app.metrics.calibration import fit_intercept, fit_line, logit
-from app.modelling.calibration import ModelCalibration
-from app.modelling.model import Model, require_two_classes
-from app.modelling.training import cases
-from app.modelling.training.checks import require_columns
 from app.schemas.calibrations import CalibrationRequest, ToBaseRate, ToOutcomes
 from app.schemas.common import DatasetId
 from app.schemas.models import ModelVersion
@@ -21,6 +17,10 @@ from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import additions, aliases, datasets, loading, models, versions
 from app.services.registry.additions import NewVersion
+from oddsmith.errors import InvalidError, Notice, quote
+from oddsmith.metrics.calibration import fit_intercept, fit_line, logit
+from oddsmith.training import cases
+from oddsmith.training.checks import require_columns
 
 
 class CalibrationPayload(BaseModel):

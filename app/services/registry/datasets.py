@@ -9,9 +9,7 @@ import anyio
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError, NotFoundError, quote
 from app.jobs.memory import growth_limited_to
-from app.limits import MIB
 from app.schemas.common import DatasetId, Page, Paging
 from app.schemas.datasets import Dataset, SubsetRequest
 from app.services.access import audit
@@ -21,11 +19,13 @@ from app.services.jobs import submission
 from app.services.records import as_fingerprinted, is_named, made_before, make_once, page_of, resource_fields, slice_of
 from app.storage.files import Sealed
 from app.storage.tables import DatasetRow, VersionRow
-from app.tabular.options import ReadOptions
-from app.tabular.profile import Profile
+from oddsmith.errors import ConflictError, NotFoundError, quote
+from oddsmith.limits import MIB
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.profile import Profile
 
 if TYPE_CHECKING:
-    from app.tabular.table import Table
+    from oddsmith.tabular.table import Table
 
 _BASE_MEMORY = 2048 * MIB
 
@@ -129,7 +129,7 @@ def open_table(
     context: Context, reference: str, names: Sequence[str] | None = None, offset: int = 0, rows: int | None = None
 ) -> "Table":
     """For child processes: it brings polars into memory."""
-    from app.tabular.table import Table
+    from oddsmith.tabular.table import Table
 
     with context.store.read() as session:
         row = find(session, reference)
@@ -170,7 +170,7 @@ def identify(dataset: Dataset) -> DatasetId:
 
 
 def _ingest(context: Context, upload: Upload, destination: Path, options: ReadOptions) -> WrittenTable:
-    from app.tabular.ingest import ingest
+    from oddsmith.tabular.ingest import ingest
 
     # A library may unpack a whole batch of a small file before its size can be checked.
     with growth_limited_to(_BASE_MEMORY + 12 * context.settings.max_upload_bytes):
@@ -179,7 +179,7 @@ def _ingest(context: Context, upload: Upload, destination: Path, options: ReadOp
 
 
 def _write_subset(context: Context, parent: Dataset, request: SubsetRequest, path: Path) -> WrittenTable:
-    from app.tabular.subsets import subset
+    from oddsmith.tabular.subsets import subset
 
     return write_table(context, *subset(open_table(context, parent.id), parent, request.where), path)
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from oddsmith.scoring.calibration import Recalibration
+from oddsmith.scoring.inputs.reading import ModelReading
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.recipe import Recipe
 
-from app.errors import Notice
-from app.evaluation.judgement import Assessment
-from app.metrics.calibration import logit
-from app.modelling.calibration import Recalibration
-from app.modelling.inputs.reading import ModelReading
-from app.modelling.model import Model
-from app.modelling.recipe import Recipe
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.models import ModelDescription
+from oddsmith.errors import Notice
+from oddsmith.evaluation.judgement import Assessment
+from oddsmith.metrics.calibration import logit
 
 OVERRIDES = ("recipe", "reading", "recalibration", "warnings")
 

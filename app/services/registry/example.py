@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from app.errors import NotFoundError, UnavailableError
 from app.schemas.models import TrainingRequest
 from app.services.access.callers import OPERATOR
 from app.services.context import Context
 from app.services.jobs import submission
 from app.services.registry import datasets, models, training
 from app.storage.files import checksum_of
-from app.tabular.options import ReadOptions
+from oddsmith.errors import NotFoundError, UnavailableError
+from oddsmith.tabular.options import ReadOptions
 
 DATA = Path(__file__).parents[2] / "example" / "Default.csv"
 DATASET = "default"

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 import anyio
+from oddsmith.scoring.model import Model
 
-from app.errors import InvalidError
-from app.modelling.model import Model
-from app.modelling.persistence import archive
 from app.schemas.models import ModelVersion
 from app.services.context import Context
 from app.services.registry import loading, models
-from app.sql import Dialect
+from oddsmith.errors import InvalidError
+from oddsmith.scoring.model_file import archive
+from oddsmith.sql import Dialect
 
 _CARD_COLUMNS = ("label", "lower", "upper", "rows", "positives", "weight_of_evidence", "points")
 
@@ -54,7 +54,7 @@ def _model_file(context: Context, reference: str) -> bytes:
 
 
 def _sql(context: Context, reference: str, dialect: Dialect, table: list[str], prefix: str) -> bytes:
-    from app.modelling.sql.statement import as_sql
+    from oddsmith.export.sql.statement import as_sql
 
     return as_sql(loading.resolve(context, reference).model, reference, dialect, table, prefix).encode()
 
@@ -62,7 +62,7 @@ def _sql(context: Context, reference: str, dialect: Dialect, table: list[str], p
 def _scorecard(version: ModelVersion) -> bytes:
     import polars as pl
 
-    from app.tabular.export import spreadsheet_safe
+    from oddsmith.tabular.export import spreadsheet_safe
 
     rows = [
         {"feature": feature["feature"], **{name: bin_.get(name) for name in _CARD_COLUMNS}}

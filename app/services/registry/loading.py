@@ -1,10 +1,10 @@
 """Bringing a stored version into memory, where it is kept for the next caller."""
 
-from app.modelling.persistence import archive
 from app.services.context import Context
 from app.services.registry.descriptions import OVERRIDES, with_overrides
 from app.services.registry.models import document_of, find, find_by_version_id
 from app.services.registry.served import ServedModel, VersionSource
+from oddsmith.scoring.model_file import archive
 
 
 def load(context: Context, version_id: str) -> ServedModel:

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from oddsmith.scoring.inputs.reading import ModelReading
 from sqlalchemy import ColumnElement, delete, exists, select
 from sqlalchemy.orm import Session, aliased, defer
 
-from app.errors import ConflictError, NotFoundError, Notice, quote
-from app.modelling.inputs.reading import ModelReading
 from app.schemas.common import Page, Paging
 from app.schemas.models import ModelBrief, ModelVersion
 from app.services.access import audit
@@ -19,6 +18,7 @@ from app.services.records import is_named, page_of
 from app.services.registry import datasets
 from app.storage import decisions
 from app.storage.tables import AliasRow, VersionRow
+from oddsmith.errors import ConflictError, NotFoundError, Notice, quote
 
 LIVE = "live"
 LATEST = "latest"

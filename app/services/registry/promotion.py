@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from app.errors import Notice, listing, quote
+from oddsmith.errors import Notice, listing, quote
 
 Document = Mapping[str, Any]
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from app.modelling.model import Model
+from oddsmith.scoring.model import Model
+
 from app.storage.tables import StoredFile
 
 

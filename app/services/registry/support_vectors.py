@@ -2,12 +2,12 @@
 
 import anyio
 
-from app.errors import InvalidError
 from app.schemas.common import Page, Paging
 from app.schemas.models import ModelVersion, SupportVector
 from app.services.context import Context
 from app.services.records import slice_of
 from app.services.registry import datasets, loading, models
+from oddsmith.errors import InvalidError
 
 
 async def page(context: Context, reference: str, paging: Paging) -> Page[SupportVector]:

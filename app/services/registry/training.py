@@ -1,11 +1,9 @@
 """Training a version, and validating it in the same job if that is asked for."""
 
+from oddsmith.scoring.recipe import Recipe
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from app.evaluation.judgement import assess_training
-from app.modelling.recipe import Recipe
-from app.modelling.training import checks, fitting
 from app.schemas.common import DatasetId
 from app.schemas.models import ModelVersion, TrainingRequest
 from app.services.access.callers import Caller
@@ -16,6 +14,8 @@ from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import additions, aliases, datasets, models, versions
 from app.services.registry.additions import NewVersion
 from app.services.registry.descriptions import describe
+from oddsmith.evaluation.judgement import assess_training
+from oddsmith.training import checks, fitting
 
 _FITTING_SHARE = 0.9
 _SHARE_BEFORE_VALIDATION = 0.2

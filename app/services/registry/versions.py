@@ -4,12 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+from oddsmith.scoring.model import Model, check_threshold_applies, require_two_classes
 
-from app.errors import Notice
-from app.evaluation.judgement import assess_training
-from app.modelling.model import Model, check_threshold_applies, require_two_classes
-from app.modelling.persistence import archive
-from app.modelling.training import cases
 from app.schemas.common import ModelId
 from app.schemas.models import ModelVersion, ThresholdRequest
 from app.services.access.callers import Caller
@@ -21,6 +17,10 @@ from app.services.registry.datasets import Upload
 from app.services.registry.descriptions import describe
 from app.storage.files import Sealed
 from app.storage.tables import VersionRow
+from oddsmith.errors import Notice
+from oddsmith.evaluation.judgement import assess_training
+from oddsmith.scoring.model_file import archive
+from oddsmith.training import cases
 
 
 async def derive(context: Context, caller: Caller, reference: str, request: ThresholdRequest) -> ModelVersion:

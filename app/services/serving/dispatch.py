@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
+from oddsmith.scoring.model import Model
 
-from app.errors import TooLargeError, UnavailableError
 from app.jobs.memory import growth_limited_to
-from app.limits import MIB, Limits
-from app.modelling.model import Model
-from app.parallel import cores
 from app.services.context import Context
 from app.services.registry import loading
 from app.services.registry.served import ServedModel, VersionSource
+from oddsmith.errors import TooLargeError, UnavailableError
+from oddsmith.limits import MIB, Limits
+from oddsmith.parallel import cores
 
 Result = TypeVar("Result")
 

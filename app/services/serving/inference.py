@@ -8,10 +8,6 @@ import numpy as np
 from pydantic import ValidationError
 from sqlalchemy import select
 
-from app.errors import InvalidError, UnreadableError, listing, quote
-from app.limits import Limits
-from app.modelling.answers import Answers
-from app.modelling.model import Model
 from app.schemas.inference import InferenceRequest, ModelMetadata
 from app.schemas.problems import invalid_fields
 from app.services.context import Context
@@ -23,7 +19,11 @@ from app.services.serving.dispatch import QUICK_BYTES, in_child, is_quick
 from app.services.serving.replies import Reply, for_the_log
 from app.services.serving.tensors import Elements
 from app.storage.tables import VersionRow
-from app.tabular.readers.json_text import load_json
+from oddsmith.errors import InvalidError, UnreadableError, listing, quote
+from oddsmith.limits import Limits
+from oddsmith.scoring.answers import Answers
+from oddsmith.scoring.model import Model
+from oddsmith.tabular.readers.json_text import load_json
 
 # About what `QUICK_BYTES` of JSON rows hold. Tensors can pack ten times as many into that.
 _QUICK_CELLS = 20_000

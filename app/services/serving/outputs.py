@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.typing import NDArray
+from oddsmith.scoring.answers import Answers, as_list
+from oddsmith.scoring.inputs.schema import FLAGS
+from oddsmith.scoring.model import Model
 
-from app.errors import InvalidError, listing, quote
-from app.modelling.answers import Answers, as_list
-from app.modelling.inputs.schema import FLAGS
-from app.modelling.model import Model
 from app.schemas.inference import InferenceRequest
 from app.services.registry.served import ServedModel
 from app.services.serving.replies import Reply
 from app.services.serving.tensors import pack_text
+from oddsmith.errors import InvalidError, listing, quote
 
 _Output = NDArray[Any] | list[str]
 

@@ -7,9 +7,6 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
-from app.limits import Limits
-from app.modelling.answers import answer_records
-from app.modelling.explain import attribution
 from app.schemas.predictions import PredictionRequest
 from app.schemas.problems import invalid_fields
 from app.services.context import Context
@@ -17,8 +14,11 @@ from app.services.decisions import recording
 from app.services.registry.served import ServedModel
 from app.services.serving.dispatch import QUICK_BYTES, in_child, is_quick
 from app.services.serving.replies import Reply, for_the_log
-from app.tabular.options import ReadOptions
-from app.tabular.readers.json_text import count_containers, load_json
+from oddsmith.limits import Limits
+from oddsmith.scoring.answers import answer_records
+from oddsmith.scoring.explain import attribution
+from oddsmith.tabular.options import ReadOptions
+from oddsmith.tabular.readers.json_text import count_containers, load_json
 
 _DEPTH_OF_ROWS = 3
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from app.modelling.answers import Answers, PlainAnswer
+from oddsmith.scoring.answers import Answers, PlainAnswer
+
 from app.services.decisions.ids import read_ids
 from app.services.decisions.recorder import Decisions
 from app.services.decisions.recording import decisions_of

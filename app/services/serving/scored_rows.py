@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from oddsmith.scoring.explain import attribution
+from oddsmith.scoring.inputs.reading_warnings import reading_warnings
+from oddsmith.scoring.model import Model
 
-from app.arrays import Ints
-from app.errors import Notice
-from app.modelling.batch import ScoredBlock, likeliest
-from app.modelling.explain import attribution
-from app.modelling.inputs.reading_warnings import reading_warnings
-from app.modelling.model import Model
 from app.schemas.common import ModelId
 from app.schemas.scorings import ScoringFindings, ScoringPayload
 from app.services.jobs.submission import Work
 from app.services.registry import datasets, loading
-from app.tabular.export import spreadsheet_safe
+from oddsmith.arrays import Ints
+from oddsmith.errors import Notice
+from oddsmith.export.batch import ScoredBlock, likeliest
+from oddsmith.tabular.export import spreadsheet_safe
 
 _BLOCK_CELLS = 2_000_000
 _BLOCK_ROWS = 100_000

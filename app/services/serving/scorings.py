@@ -4,11 +4,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 import anyio
+from oddsmith.scoring.explain import attribution
+from oddsmith.scoring.model import check_threshold_applies
 
-from app.errors import InvalidError
-from app.modelling.explain import attribution
-from app.modelling.model import check_threshold_applies
-from app.modelling.training.checks import require_columns
 from app.schemas.scorings import Scoring, ScoringPayload, ScoringRequest
 from app.services.access.callers import Caller
 from app.services.context import Context
@@ -16,6 +14,8 @@ from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import datasets, loading
 from app.services.reports import Reports
+from oddsmith.errors import InvalidError
+from oddsmith.training.checks import require_columns
 
 REPORTS = Reports("scoring", Scoring)
 

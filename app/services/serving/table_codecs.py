@@ -6,18 +6,18 @@ from math import isnan
 from typing import Any
 
 import polars as pl
+from oddsmith.scoring.answers import Answers, as_list
 
-from app.limits import Limits
-from app.modelling.answers import Answers, as_list
-from app.modelling.frames import as_frame
 from app.schemas.predictions import TablePredictionSettings
 from app.services.decisions.recorder import Decisions
 from app.services.registry.served import ServedModel
 from app.services.serving.replies import Reply, for_the_log
-from app.tabular.export import spreadsheet_safe
-from app.tabular.readers.bodies import read_arrow_body, read_csv_body
-from app.tabular.table import Table
-from app.tabular.values import Labels
+from oddsmith.export.frames import as_frame
+from oddsmith.limits import Limits
+from oddsmith.tabular.export import spreadsheet_safe
+from oddsmith.tabular.readers.bodies import read_arrow_body, read_csv_body
+from oddsmith.tabular.table import Table
+from oddsmith.tabular.values import Labels
 
 
 def answer_csv(

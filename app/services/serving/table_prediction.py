@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from app.limits import Limits
 from app.schemas.predictions import TablePredictionSettings
 from app.services.context import Context
 from app.services.decisions import recording
 from app.services.registry.served import ServedModel
 from app.services.serving.dispatch import in_child
 from app.services.serving.replies import Reply
+from oddsmith.limits import Limits
 
 TableFormat = Literal["csv", "arrow"]
 

@@ -10,8 +10,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from app.errors import InvalidError, UnreadableError, quote
 from app.schemas.inference import InputTensor
+from oddsmith.errors import InvalidError, UnreadableError, quote
 
 Elements = list[Any] | NDArray[Any]
 

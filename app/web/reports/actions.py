@@ -4,8 +4,6 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from app.errors import OddsmithError
-from app.evaluation.thresholds import Goal
 from app.routers.infrastructure.common import TheCaller, TheContext
 from app.routers.infrastructure.route import Policy
 from app.schemas.access import Role
@@ -26,6 +24,8 @@ from app.web.reports.contents import View
 from app.web.reports.pages import report_page
 from app.web.reports.slider import stop_of
 from app.web.route import PageRoute, new_page_router
+from oddsmith.errors import OddsmithError
+from oddsmith.evaluation.thresholds import Goal
 
 
 class ActionRoute(PageRoute):

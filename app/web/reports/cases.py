@@ -2,9 +2,8 @@
 
 import anyio
 from fastapi import Request, Response
+from oddsmith.scoring.inputs.features import Feature
 
-from app.errors import OddsmithError
-from app.modelling.inputs.features import Feature
 from app.routers.infrastructure.common import TheContext
 from app.schemas.predictions import PredictionReply
 from app.services.registry import models
@@ -12,6 +11,7 @@ from app.services.serving import dispatch, prediction
 from app.web.forms import TheFields, picked
 from app.web.rendering import render
 from app.web.route import new_page_router
+from oddsmith.errors import OddsmithError
 
 router = new_page_router("/models")
 

@@ -3,11 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from oddsmith.scoring.recipe import Recipe
 from pydantic import BaseModel
 
-from app.errors import Notice
-from app.evaluation.segments import Segment
-from app.modelling.recipe import Recipe
 from app.schemas.access import AuditEntry
 from app.schemas.common import ModelId, Page
 from app.schemas.datasets import Dataset
@@ -19,6 +17,8 @@ from app.services.registry.abilities import Abilities
 from app.web.reports import evidence
 from app.web.reports.slider import Slider
 from app.web.reports.summaries import Fit, class_sizes, describe_fit
+from oddsmith.errors import Notice
+from oddsmith.evaluation.segments import Segment
 
 _MOST_CLASSES_OVERLAID = 7
 _REMARKS = ("columns_left_out", "values_imputed", "rows_dropped", "feature_dropped", "undefined_metric")

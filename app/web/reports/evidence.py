@@ -5,7 +5,6 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple, Self, TypeVar
 
-from app.errors import NotFoundError
 from app.schemas.common import ModelId, Paging, Resource
 from app.schemas.decisions import MonitoringReport
 from app.schemas.evaluations import Evaluation
@@ -15,6 +14,7 @@ from app.services.context import Context
 from app.services.decisions import monitoring
 from app.services.registry import models
 from app.services.reports import Reports
+from oddsmith.errors import NotFoundError
 
 Found = TypeVar("Found", bound=Resource)
 

@@ -6,13 +6,13 @@ from functools import partial
 from typing import NamedTuple, get_args
 from urllib.parse import urlencode
 
-from app.evaluation.curves import CurveName
-from app.modelling.monitoring.periods import MonitoringPlot
 from app.services.analysis import plots
 from app.services.context import Context
 from app.services.decisions import monitoring
 from app.web.forms import picked
 from app.web.reports.contents import Report
+from oddsmith.evaluation.curves import CurveName
+from oddsmith.monitoring.periods import MonitoringPlot
 
 
 class Figure(NamedTuple):

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from math import sqrt
 from typing import NamedTuple
 
-from app.modelling.monitoring.periods import PeriodFigures
 from app.schemas.decisions import MonitoringReport
 from app.schemas.drift_checks import DriftCheck
 from app.web import wording
 from app.web.formats import counted, percent, some
 from app.web.reports.contents import Report
+from oddsmith.monitoring.periods import PeriodFigures
 
 _CHANCE = 0.05
 _STANDARD_ERRORS = 3

@@ -2,7 +2,6 @@
 
 import anyio
 
-from app.errors import InvalidError, Notice
 from app.schemas.common import Paging
 from app.schemas.models import ModelVersion
 from app.services.access import audit
@@ -16,6 +15,7 @@ from app.web.forms import picked
 from app.web.reports import evidence
 from app.web.reports.contents import Report, View
 from app.web.reports.slider import threshold_slider
+from oddsmith.errors import InvalidError, Notice
 
 # A dataset or a key may share the model's name, and retention writes an entry every hour.
 _EVENTS = [

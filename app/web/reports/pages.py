@@ -9,7 +9,6 @@ from typing import Annotated
 import anyio
 from fastapi import Query, Request, Response
 
-from app.errors import OddsmithError
 from app.routers.infrastructure.common import TheContext
 from app.schemas.common import Paging
 from app.services.context import Context
@@ -21,6 +20,7 @@ from app.web.reports.figures import figures_of
 from app.web.reports.findings import findings_of
 from app.web.reports.gathering import gather
 from app.web.route import new_page_router
+from oddsmith.errors import OddsmithError
 
 router = new_page_router("/models")
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from app.evaluation.curve_points import ThresholdPoint
-from app.evaluation.curves import CurveName
-from app.metrics.figures import share
 from app.schemas.evaluations import Evaluation
 from app.services.analysis import evaluations
 from app.services.context import Context
 from app.web.formats import number, percent
+from oddsmith.evaluation.curve_points import ThresholdPoint
+from oddsmith.evaluation.curves import CurveName
+from oddsmith.metrics.figures import share
 
 Stop = dict[str, str]
 

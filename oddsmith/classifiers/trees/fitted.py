@@ -1,0 +1,134 @@
+"""Fitted boosted trees, which are scored, explained and written as SQL with no tree library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.classifiers.fitted import Fitted, Scores, Summary
+from oddsmith.classifiers.numerics.arithmetic import BLOCK_CELLS, in_blocks, softmax
+from oddsmith.classifiers.numerics.slots import Slots
+from oddsmith.classifiers.trees.forest import MAX_TABLE_CELLS, Forest, LeafFinder
+from oddsmith.classifiers.trees.shapley import ROWS_AT_ONCE, Explainer
+from oddsmith.classifiers.trees.sql import trees_as_sql
+from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, two_class_scores
+from oddsmith.sql import Query, SqlScore, total
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTrees(Fitted):
+    """Each class's log-probability is its intercept plus its trees' leaves, up to a constant.
+
+    With two classes only the positive one has either. `importances` are the features' shares of the splits' gain.
+    `held_out_log_loss` is that of the inner folds, where boosting stopped.
+    """
+
+    form = "boosted_trees"
+    features: Annotated[tuple[Slots, ...], "columns"]
+    importances: Annotated[Floats, "columns"]
+    intercepts: Annotated[Floats, "classes"]
+    positive: int | None
+    forest: Forest | None
+    rounds: int
+    held_out_log_loss: float
+
+    def is_sound(self) -> bool:
+        classes, forest = len(self.intercepts), self.forest
+        if self.positive not in ((0, 1) if classes == 2 else (None,)) or np.abs(self.intercepts).max() > MAX_LOG_ODDS:
+            return False
+        if forest is None:
+            return True
+        sizes, outputs = np.array(self._sizes), range(classes) if self.positive is None else [self.positive]
+        if forest.columns.max() >= len(sizes) or sizes.sum() * len(forest.outputs) > MAX_TABLE_CELLS:
+            return False
+        # The slots that a threshold, and that a pair, may name.
+        ordinary = np.array([it.ordinary if it.levels is None else 0 for it in self.features])
+        columns, (split, slot) = forest.columns[forest.splits], forest.pairs.T
+        return bool(
+            np.isin(forest.outputs, outputs).all()
+            and ((forest.thresholds >= -1) & (forest.thresholds < ordinary[columns])).all()
+            and ((slot >= ordinary[columns[split]]) & (slot < sizes[columns[split]])).all()
+        )
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return list(map(len, self.features))
+
+    @cached_property
+    def _scorer(self) -> tuple[LeafFinder, Floats, Floats]:
+        """With the leaves' values by cell, and which class each tree adds to (trees, J)."""
+        assert self.forest is not None
+        finder = LeafFinder(self.forest, self._sizes)
+        values = np.zeros(finder.size)
+        values[finder.cells] = self.forest.values
+        return finder, values, np.eye(len(self.intercepts))[self.forest.outputs]
+
+    def _slots(self, x: Floats) -> Ints:
+        return np.column_stack(list(map(Slots.find, self.features, x.T)))
+
+    def _logs(self, x: Floats) -> Floats:
+        """(n, J)."""
+        if self.forest is None:
+            return np.tile(self.intercepts, (len(x), 1))
+        finder, values, outputs = self._scorer
+        sums = in_blocks(lambda slots: values.take(finder.find(slots)) @ outputs, self._slots(x), 2 * len(outputs))
+        return sums + self.intercepts
+
+    def score(self, x: Floats) -> Scores:
+        if self.positive is None:
+            return Scores(softmax(self._logs(x)))
+        if len(x) == 1 and self.forest is not None:
+            finder, values, _ = self._scorer
+            leaves = finder.find(np.array(list(map(Slots.find_one, self.features, x.tolist()[0]))))
+            return two_class_scores(float(values.take(leaves).sum() + self.intercepts[self.positive]), self.positive)
+        return two_class_scores(self._logs(x)[:, self.positive], self.positive)
+
+    def log_odds(self, x: Floats) -> Floats:
+        return self._logs(x)[:, self.positive or 0] * (1 if self.positive else -1)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        assert self.forest is not None
+        return Explainer(self.forest)
+
+    def contributions(self, x: Floats) -> tuple[float, Floats] | None:
+        if self.positive is None:
+            return None
+        intercept = float(self.intercepts[self.positive])
+        if self.forest is None:
+            return intercept, np.zeros(x.shape)
+        baseline = intercept + float(self.forest.shares @ self.forest.values)
+        if not len(x):
+            return baseline, np.zeros(x.shape)
+        finder, explain = self._scorer[0], self._explainer
+        return baseline, in_blocks(
+            lambda slots: explain(finder.reachable(slots)), self._slots(x), BLOCK_CELLS // ROWS_AT_ONCE
+        )
+
+    def sql(self, columns: Sequence[str], query: Query) -> SqlScore:
+        trees = trees_as_sql(self.forest, self.features, columns, query) if self.forest else []
+        return SqlScore(
+            ("" if self.positive else "-") + total([query.number(self.intercepts[self.positive or 0]), *trees])
+        )
+
+    def has_sql(self, columns: int) -> bool:
+        return True  # Writing a forest out to see takes tenths of a second.
+
+    @property
+    def cost_per_row(self) -> int:
+        return 50 * len(self.features) + (len(self.forest.outputs) * (20 + len(self.features)) if self.forest else 0)
+
+    def summary(self, classes: Sequence[str], terms: Sequence[str], units: Floats | None = None) -> Summary:
+        return {
+            "rounds": self.rounds,
+            "trees": len(self.forest.outputs) if self.forest else 0,
+            "leaves": len(self.forest.values) if self.forest else 0,
+            "held_out_log_loss": self.held_out_log_loss,
+            "importances": [
+                {"feature": self.features[column].name, "importance": float(self.importances[column])}
+                for column in np.argsort(-self.importances, kind="stable")
+            ],
+        }

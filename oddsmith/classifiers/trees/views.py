@@ -1,0 +1,69 @@
+"""Features as LightGBM is shown them. It sees only slots, so each of its splits is exactly a set of slots."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.classifiers.design import Design, Predictor
+from oddsmith.classifiers.numerics.slots import Slots, even_boundaries, tally
+
+MOST_BINS, FEWEST_BINS = 255, 16
+BIN_BUDGET = 8000  # over all features, as scoring keeps a table of slots by trees
+
+
+class View(NamedTuple):
+    """A column for LightGBM, made from feature `column`. `values` (slots,) is what it holds for each slot."""
+
+    column: int
+    values: Floats
+    categorical: bool
+    monotone: int = 0
+
+
+def prepare(design: Design) -> tuple[tuple[Slots, ...], Ints, list[View]]:
+    """Each feature's slots, every row's slot (n, p) in them, and the views."""
+    bins = max(FEWEST_BINS, min(MOST_BINS, BIN_BUDGET // len(design.predictors)))
+    features = tuple(_slots(it, column, bins) for it, column in zip(design.predictors, design.x.T, strict=True))
+    slots, views = np.empty(design.x.shape, dtype=np.int64), []
+    for column, feature in enumerate(features):
+        slots[:, column] = found = feature.find(design.x[:, column])
+        views += _views(column, feature, found, design)
+    return features, slots, views
+
+
+def _slots(predictor: Predictor, column: Floats, bins: int) -> Slots:
+    """Cuts lie midway between training values, at about even quantiles."""
+    if not predictor.is_continuous:
+        return Slots.of(predictor, predictor.cuts or ())
+    values, counts = tally(predictor, column)
+    after = even_boundaries(counts, bins)
+    low, high = values[after], values[after + 1]
+    middles = low / 2 + high / 2
+    return Slots.of(predictor, np.where((low <= middles) & (middles < high), middles, low))
+
+
+def _views(column: int, slots: Slots, found: Ints, design: Design) -> list[View]:
+    """From the training rows' slots `found` (n,). A slot that none of them has is shown as an average one.
+
+    Special codes get a column of their own, so that `monotone` binds only the ordinary numbers.
+    """
+    rows, every = np.bincount(found, minlength=len(slots)), np.arange(len(slots))
+    if slots.levels is not None:
+        return [View(column, np.where(rows > 0, every, _average_level(found, rows, design)) * 1.0, categorical=True)]
+    median = rows[: slots.ordinary].cumsum().searchsorted(rows[: slots.ordinary].sum() / 2)
+    shown = np.where((rows > 0) | (every < slots.ordinary), every, median)
+    numbers = np.where(shown < slots.ordinary, shown, np.nan)
+    views = [View(column, numbers, categorical=False, monotone=design.predictors[column].monotone)]
+    if np.count_nonzero(rows[slots.ordinary :]) > 1:
+        views.append(View(column, np.maximum(shown - slots.ordinary + 1.0, 0), categorical=True))
+    return views
+
+
+def _average_level(found: Ints, rows: Ints, design: Design) -> int:
+    """The level whose mix of classes is most surely like that of all rows: least squared gap, plus its variance."""
+    classes, present = len(design.classes), np.flatnonzero(rows)
+    totals = np.bincount(found * classes + design.y, design.weights, len(rows) * classes).reshape(-1, classes)[present]
+    overall = totals.sum(axis=0) / totals.sum()
+    gaps = np.square(totals / totals.sum(axis=1, keepdims=True) - overall).sum(axis=1)
+    return int(present[np.argmin(gaps + (1 - overall @ overall) / rows[present])])

@@ -1,0 +1,80 @@
+"""What the classifiers that take features whole share: additive models, scorecards and boosted trees."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import exp
+from typing import ClassVar
+
+import numpy as np
+
+from oddsmith.arrays import Floats
+from oddsmith.classifiers.base import Classifier
+from oddsmith.classifiers.design import Design
+from oddsmith.classifiers.fitted import Fitted, Scores
+from oddsmith.classifiers.numerics.arithmetic import sigmoid
+from oddsmith.errors import InvalidError, Notice
+
+MAX_LOG_ODDS = 1e6  # of any one stored part, so that no sum of them overflows
+CHANCE_DEVIANCE = 2.0  # the least by which a fit must be expected to beat the base rate, on as many new rows
+BASE_RATE = Notice(
+    code="base_rate_only",
+    message="No feature tells the classes apart by more than chance would, so the model gives every row the "
+    "training rows' base rate. Add rows, or features that bear on the target.",
+)
+
+
+class WholeFeatureClassifier(Classifier, frozen=True):
+    takes_features = True
+    takes_weights = True
+    two_classes_only: ClassVar[bool] = True
+
+    @property
+    def standardizes(self) -> bool:
+        return False
+
+    def check(self, class_counts: Mapping[str, int], columns: int) -> None:
+        super().check(class_counts, columns)
+        if self.two_classes_only and len(class_counts) > 2:
+            raise InvalidError(
+                "needs_two_classes",
+                f"{self.type} takes two classes, and the target has {len(class_counts)}. Merge them into two, or use "
+                "boosted_trees or logistic.",
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveFitted(Fitted, ABC):
+    """The positive class's log-odds are a baseline plus one part for each feature."""
+
+    is_additive = True
+    positive: int
+
+    def is_sound(self) -> bool:
+        return self.positive in (0, 1)
+
+    @abstractmethod
+    def positive_log_odds(self, x: Floats) -> Floats: ...
+
+    def log_odds(self, x: Floats) -> Floats:
+        return self.positive_log_odds(x) * (1 if self.positive else -1)
+
+
+def two_class_scores(log_odds: Floats | float, positive: int) -> Scores:
+    """From the positive class's log-odds: (n,), or a plain float for one row, which is far quicker."""
+    if isinstance(log_odds, float):
+        share = 1 / (1 + exp(min(-log_odds, 700)))
+        return Scores(np.array([[1 - share, share] if positive else [share, 1 - share]]))
+    shares = sigmoid(log_odds)
+    return Scores(np.array([1 - shares, shares] if positive else [shares, 1 - shares]).T)
+
+
+def evidence_weights(design: Design) -> Floats:
+    """The rows' weights (n,), scaled so that the weighted likelihood claims as much evidence as the sample holds.
+
+    They are divided by the design effect Σ w²r² / Σ w·r², where r² is a row's squared residual from the base rate.
+    """
+    weights, shares = design.row_weights, design.class_weights / design.class_weights.sum()
+    squares = weights * np.square(np.eye(len(shares)) - shares).sum(axis=1)[design.y]
+    scaled: Floats = weights * (squares.sum() / (squares * weights).sum())
+    return scaled

@@ -1,0 +1,144 @@
+"""Setting a trial up on a table: which rows every model can use, which are left out, and how they are segmented."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from oddsmith.errors import InvalidError, Notice, quote
+from oddsmith.evaluation.checks import check_pooling
+from oddsmith.evaluation.methods import AnyMethod, OnDataset, Resampling
+from oddsmith.evaluation.resampling import Candidate, Trial
+from oddsmith.evaluation.segmentation import Divider, Segmentation, read_labels, segment, understand
+from oddsmith.limits import Limits
+from oddsmith.scoring.model import Model
+from oddsmith.training import cases
+
+if TYPE_CHECKING:
+    from oddsmith.tabular.table import Table
+
+
+class LeftOut(BaseModel):
+    rows: int = Field(description="How many rows.")
+    reason: str = Field(description="Why they were neither judged nor learnt from.", examples=["no outcome"])
+
+
+class RowUsage(BaseModel):
+    """What became of the dataset's rows. `judged`, `learnt_only` and `left_out` add up to `total`."""
+
+    total: int = Field(description="The dataset's rows.")
+    judged: int = Field(description="Those that the figures are about.")
+    learnt_only: int = Field(description="Those that refits learnt from, and that were never judged.")
+    left_out: list[LeftOut] = Field(description="The rest, by reason.")
+
+
+class Study(NamedTuple):
+    trial: Trial
+    segmentations: list[Segmentation]
+    warnings: list[Notice]
+    total: int
+    left_out: list[LeftOut]
+
+    def usage(self, judged: int) -> RowUsage:
+        learnt_only = self.total - judged - sum(each.rows for each in self.left_out)
+        return RowUsage(total=self.total, judged=judged, learnt_only=learnt_only, left_out=self.left_out)
+
+
+def set_up(table: "Table", models: Sequence[Model], method: AnyMethod, by: Sequence[str], limits: Limits) -> Study:
+    """The table is the test dataset if the method has one, and otherwise the models' training dataset."""
+    protected = [name for model in models for name in model.recipe.protected if name in table.columns]
+    asked = [understand(entry, table.columns) for entry in by]
+    unasked, unsegmented = _protected_dividers(table, protected, asked)
+    with ThreadPoolExecutor(1) as aside:  # The columns are read on another core, while this one makes the cases.
+        labels = {each: aside.submit(read_labels, each, table) for each in dict.fromkeys(asked + unasked)}
+        candidates, warnings = _candidates(table, models, method, limits)
+        trial = Trial(candidates, method, limits, table)
+    usable, judged, segmentations = candidates[0].cases, trial.rows_to_judge(), []
+    for divider, read in labels.items():
+        try:
+            segmentations.append(
+                segment(divider, read.result(), table, usable, judged, protected=divider.column in protected)
+            )
+        except InvalidError as error:
+            if divider in asked:
+                raise
+            unsegmented.append(_unsegmented(divider.column, error))
+    if isinstance(method, Resampling):
+        check_pooling(method, usable.class_counts(), len(segmentations))
+
+    no_outcome = min(table.columns[models[0].recipe.target].missing, len(table) - len(usable))
+    reasons = {
+        "no outcome": no_outcome,
+        "a missing value": len(table) - len(usable) - no_outcome,
+        "no date": trial.unused,
+    }
+    left_out = [LeftOut(rows=count, reason=reason) for reason, count in reasons.items() if count]
+    return Study(trial, segmentations, list(dict.fromkeys(warnings + unsegmented)), len(table), left_out)
+
+
+def on_common_rows(candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Notice]]:
+    """The candidates, cut down to the rows that every one of them can use."""
+    rows = [own.rows for _, own in candidates]
+    common = reduce(np.intersect1d, rows)
+    if not len(common):
+        raise InvalidError(
+            "no_common_rows",
+            "No row is complete for every model. Compare models with fewer incomplete features, or have them `impute`.",
+        )
+    warnings = []
+    if lost := len(reduce(np.union1d, rows)) - len(common):
+        message = f"{lost:,} rows that only some of the models can use were left out, so that all face the same rows."
+        warnings.append(Notice(code="rows_dropped", message=message))
+    first = candidates[0].model
+    if any(model.positive != first.positive for model, _ in candidates):
+        message = f"The models differ in their positive class. All are judged on {quote(first.positive_class)}."
+        warnings.append(Notice(code="positive_class_differs", message=message))
+    weight_columns = [None if own.weights is None else model.recipe.weight_column for model, own in candidates]
+    if len(set(weight_columns)) > 1:
+        used = next(name for name in weight_columns if name is not None)
+        message = (
+            f"The models differ in their weights. Each is fitted with its own, and all are judged by {quote(used)}."
+        )
+        warnings.append(Notice(code="weights_differ", message=message))
+    return [Candidate(model, own.take(own.rows.searchsorted(common))) for model, own in candidates], warnings
+
+
+def _candidates(
+    table: "Table", models: Sequence[Model], method: AnyMethod, limits: Limits
+) -> tuple[list[Candidate], list[Notice]]:
+    candidates, warnings = [], []
+    for model in models:
+        if isinstance(method, OnDataset):
+            rows, notices = cases.cases_to_judge(table, model)
+        else:
+            rows, notices = cases.prepare(table, model.recipe, limits)
+            notices = [notice for notice in notices if notice.code == "rows_dropped"]
+        candidates.append(Candidate(model, rows))
+        warnings += notices
+    if len(candidates) > 1:
+        candidates, notices = on_common_rows(candidates)
+        warnings += notices
+    return candidates, warnings
+
+
+def _protected_dividers(
+    table: "Table", protected: Sequence[str], asked: Sequence[Divider]
+) -> tuple[list[Divider], list[Notice]]:
+    """For the protected columns that `by` does not name. Nobody asked for these, so they fail no evaluation."""
+    dividers, warnings = [], []
+    for name in protected:
+        if all(divider.column != name for divider in asked):
+            try:
+                entry = f"{name}:year" if table.columns[name].type == "date" else name
+                dividers.append(understand(entry, table.columns))
+            except InvalidError as error:
+                warnings.append(_unsegmented(name, error))
+    return dividers, warnings
+
+
+def _unsegmented(column: str, error: InvalidError) -> Notice:
+    message = f"There are no figures by the protected column {quote(column)}. {error.detail}"
+    return Notice(code="segments_left_out", message=message)

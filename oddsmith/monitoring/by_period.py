@@ -1,0 +1,180 @@
+"""Adding up blocks of scored rows into each period's figures.
+
+Features are reduced to bin counts as they pass, so memory grows only with the rows whose outcome is known.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddsmith.arrays import Floats, Ints, Mask
+from oddsmith.errors import InvalidError, Notice
+from oddsmith.metrics.figures import Metrics, measure
+from oddsmith.metrics.predictions import Predictions
+from oddsmith.metrics.tally import Tally
+from oddsmith.monitoring.drift import ROWS_FOR_A_STEADY_INDEX, Stability, feature_counts, status
+from oddsmith.monitoring.periods import ClassRates, NamedStability, PeriodFigures, Timeline
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.population import round_for_binning
+
+MAX_PERIODS = 1000
+UNKNOWN = -1
+
+
+class ScoredRows(NamedTuple):
+    """Some rows that one version answered."""
+
+    periods: NDArray[np.int32]
+    """(n,) indices into the monitor's periods."""
+    values: Floats
+    """(n, features), as the model's schema read them."""
+    unread: Mask
+    """(n, features): the values that are NaN although their cell was not blank."""
+    predictions: Predictions
+    scored: Mask
+    """(n,) False where the prediction means nothing, as the row is faulty."""
+    y: Ints
+    """(n,) indices into the classes, or `UNKNOWN`."""
+    weights: Floats | None = None
+
+
+class Monitor:
+    def __init__(self, periods: Sequence[str], classes: tuple[str, ...], positive: int | None) -> None:
+        if len(periods) > MAX_PERIODS:
+            raise InvalidError(
+                "too_many_periods",
+                f"The rows fall in {len(periods):,} periods, and the limit is {MAX_PERIODS:,}. "
+                "Choose a longer `period`, or fewer rows.",
+            )
+        self._periods = [_Period(name, classes, positive) for name in periods]
+        self._positive_class = None if positive is None else classes[positive]
+
+    def add(self, version: int, model: Model | None, rows: ScoredRows) -> None:
+        """Without the version's `model`, the rows count in every figure but the stability indices."""
+        for period in np.unique(rows.periods).tolist():
+            self._periods[period].add(version, model, rows, np.flatnonzero(rows.periods == period))
+
+    def timeline(self, warnings: Sequence[Notice]) -> Timeline:
+        figures = [period.figures() for period in self._periods if period.rows]
+        notices = [*warnings]
+        if unscored := sum(period.rows.total() - period.scored for period in self._periods):
+            message = (
+                f"{unscored:,} rows cannot be scored, for a missing, unseen or huge value. "
+                "They count only in `rows` and in each feature's index."
+            )
+            notices.append(Notice(code="rows_not_scored", message=message))
+        if thin := sum(period.rows < ROWS_FOR_A_STEADY_INDEX for period in figures):
+            message = (
+                f"{thin} of {len(figures)} periods have under {ROWS_FOR_A_STEADY_INDEX} rows, "
+                "where chance alone can make an index look shifted."
+            )
+            notices.append(Notice(code="few_rows", message=message))
+        return Timeline(positive_class=self._positive_class, periods=figures, warnings=notices)
+
+
+@dataclass
+class _Bins:
+    """One version's rows in the bins of its training rows: for each feature, and for each class that is judged."""
+
+    model: Model
+    features: list[Ints]
+    scores: dict[int, Ints]
+
+    @classmethod
+    def of(cls, model: Model, block: ScoredRows, rows: Ints) -> Self:
+        values, unread, scored = block.values[rows], block.unread[rows].sum(axis=0), rows[block.scored[rows]]
+        features = [feature_counts(model, j, column, int(unread[j])) for j, column in enumerate(values.T)]
+        # The training rows were binned before any calibration.
+        answers = (
+            model.uncalibrated.predict(block.values[scored]) if model.calibration else block.predictions.take(scored)
+        )
+        probabilities, expected = round_for_binning(answers.probabilities), model.population.probabilities
+        judged = range(len(model.classes)) if model.positive is None else [model.positive]
+        return cls(model, features, {j: expected[j].counts(probabilities[:, j]) for j in judged})
+
+    def add(self, other: Self) -> None:
+        self.features = [ours + theirs for ours, theirs in zip(self.features, other.features, strict=True)]
+        self.scores = {j: counts + other.scores[j] for j, counts in self.scores.items()}
+
+    def feature_indices(self) -> dict[str, float]:
+        pairs = zip(self.model.features, self.model.population.features, self.features, strict=True)
+        return {feature.name: expected.index_of(counts) for feature, expected, counts in pairs}
+
+    def score_index(self) -> float:
+        """Of the class that moved most. If no row was scored, all count as missing."""
+        expected = self.model.population.probabilities
+        return max(
+            expected[j].index_of(counts if counts.any() else expected[j].counts(np.empty(0), missing=1))
+            for j, counts in self.scores.items()
+        )
+
+
+class _Period:
+    def __init__(self, name: str, classes: tuple[str, ...], positive: int | None) -> None:
+        self.rows: Counter[int] = Counter()
+        self.scored = 0
+        self._name, self._classes, self._positive = name, classes, positive
+        self._bins: dict[int, _Bins] = {}
+        self._probability_sums = np.zeros(len(classes))
+        self._known: list[tuple[Ints, Predictions, Floats | None]] = []
+
+    def add(self, version: int, model: Model | None, block: ScoredRows, rows: Ints) -> None:
+        scored = rows[block.scored[rows]]
+        probabilities = block.predictions.probabilities[scored]
+        self.rows[version] += len(rows)
+        self.scored += len(scored)
+        weights = np.ones(len(scored)) if block.weights is None else block.weights[scored]
+        self._probability_sums += weights @ probabilities
+        if len(known := scored[block.y[scored] != UNKNOWN]):
+            weights_known = None if block.weights is None else block.weights[known]
+            self._known.append((block.y[known], block.predictions.take(known), weights_known))
+        if model is not None:
+            bins = _Bins.of(model, block, rows)
+            if self._bins.setdefault(version, bins) is not bins:
+                self._bins[version].add(bins)
+
+    def figures(self) -> PeriodFigures:
+        nothing = [None] * len(self._classes)
+        means = (self._probability_sums / self._probability_sums.sum()).tolist() if self.scored else nothing
+        observed, expected, metrics, outcomes = nothing, nothing, None, 0
+        if self._known:
+            ys, parts, all_weights = zip(*self._known, strict=True)
+            y, predictions = np.concatenate(ys), Predictions.join(parts)
+            weights = None if all_weights[0] is None else np.concatenate(all_weights)
+            totals = np.bincount(y, weights, len(self._classes))
+            observed = (totals / totals.sum()).tolist()
+            expected = np.average(predictions.probabilities, axis=0, weights=weights).tolist()
+            metrics = Metrics.model_validate(measure(Tally.of(self._classes, self._positive, y, predictions, weights)))
+            outcomes = len(y)
+        rates = [
+            ClassRates(mean_probability=mean, observed=share, expected=foreseen)
+            for mean, share, foreseen in zip(means, observed, expected, strict=True)
+        ]
+        return PeriodFigures(
+            **(dict.fromkeys(ClassRates.model_fields) if self._positive is None else dict(rates[self._positive])),
+            period=self._name,
+            rows=self.rows.total(),
+            versions=dict(sorted(self.rows.items())),
+            score=self._pooled({v: bins.score_index() for v, bins in self._bins.items()}) if self._bins else None,
+            features=self._features(),
+            outcomes=outcomes,
+            outcome_share=outcomes / self.rows.total(),
+            classes=dict(zip(self._classes, rates, strict=True)),
+            metrics=metrics,
+        )
+
+    def _features(self) -> list[NamedStability]:
+        indices: defaultdict[str, dict[int, float]] = defaultdict(dict)
+        for version, bins in sorted(self._bins.items()):
+            for name, index in bins.feature_indices().items():
+                indices[name][version] = index
+        return [NamedStability(name=name, **dict(self._pooled(by_version))) for name, by_version in indices.items()]
+
+    def _pooled(self, indices: Mapping[int, float]) -> Stability:
+        """The versions' indices, averaged in proportion to their rows."""
+        psi = float(np.average(list(indices.values()), weights=[self.rows[version] for version in indices]))
+        return Stability(psi=psi, status=status(psi))

@@ -1,0 +1,123 @@
+"""A model as one file, and back. A file from outside is checked for everything that training leaves true."""
+
+import json
+from math import isclose
+
+import numpy as np
+
+from oddsmith.classifiers.catalogue import forms_of
+from oddsmith.classifiers.design import UNSEEN
+from oddsmith.classifiers.plain import from_plain, to_plain
+from oddsmith.errors import TooLargeError
+from oddsmith.limits import Limits
+from oddsmith.scoring.explain import attribution
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.model_file import container
+from oddsmith.scoring.model_file.manifest import FORMAT, Manifest, damaged, read_manifest, require
+
+
+def dump(model: Model) -> bytes:
+    fitted, arrays = to_plain(model.fitted)
+    manifest = Manifest(
+        format=FORMAT,
+        recipe=model.recipe,
+        classifier=model.classifier.model_dump(),
+        classes=model.classes,
+        positive=model.positive,
+        rows=model.rows,
+        warnings=model.warnings,
+        tuning=model.tuning,
+        reading=model.reading,
+        features=model.features,
+        chains=model.encoder.chains,
+        terms=model.encoder.terms,
+        support_rows=None if model.support_rows is None else model.support_rows.tolist(),
+        population=model.population,
+        recalibration=model.recalibration,
+        fitted=fitted,
+    )
+    return container.pack(manifest.model_dump_json(), arrays)
+
+
+def load(data: bytes, limits: Limits | None = None) -> Model:
+    """`limits` are for a file from outside. What a store already holds opens whatever they are now."""
+    document, arrays = container.unpack(data, limits)
+    manifest = read_manifest(document)
+    if limits:
+        _check_limits(manifest, limits)
+    fitted = from_plain(manifest.fitted, arrays, len(manifest.terms), len(manifest.classes))
+    support = fitted.support_vectors()
+    require({"support rows": len(manifest.support_rows or ()) == (0 if support is None else len(support.positions))})
+    model = Model(
+        recipe=manifest.recipe,
+        classifier=manifest.classifier,
+        encoder=manifest.encoder(),
+        fitted=fitted,
+        classes=manifest.classes,
+        positive=manifest.positive,
+        rows=manifest.rows,
+        warnings=manifest.warnings,
+        tuning=manifest.tuning,
+        support_rows=None if support is None else np.array(manifest.support_rows),
+        described=manifest.population,
+        reading=manifest.reading,
+        recalibration=manifest.recalibration,
+    )
+    if limits:
+        with np.errstate(all="ignore"):
+            _check_plausible(model)
+            _check_answers(model)
+    return model
+
+
+def _check_plausible(model: Model) -> None:
+    """What training always leaves true, and the shapes alone do not show."""
+    population, rows = model.population, np.array(model.population.background)
+    levels = {index: range(len(feature.levels)) for index, feature in enumerate(model.features) if feature.levels}
+    ranges = [np.array([it.min, it.typical, it.max]) for it in model.features if it.levels is None]
+    distributions = [*population.features, *population.probabilities]
+    ranges += [np.array(numbers) for it in distributions for numbers in (it.edges, it.percentiles)]
+    shares = [population.background_weights, *([*it.shares, it.missing] for it in distributions)]
+    rules = {
+        "classifier type": model.fitted.form in forms_of(model.classifier.type),
+        "positive class": getattr(model.fitted, "positive", model.positive) == model.positive,
+        "levels": all(np.isin(rows[:, index], codes).all() for index, codes in levels.items()),
+        "ranges": all((np.diff(values) >= 0).all() for values in ranges),
+        "shares": all(min(parts) >= 0 and isclose(sum(parts), 1, rel_tol=1e-6) for parts in shares),
+    }
+    require(rules)
+
+
+def _check_limits(manifest: Manifest, limits: Limits) -> None:
+    sizes = {
+        "max_classes": len(manifest.classes),
+        "max_columns": len(manifest.features),
+        "max_levels": max(
+            len(feature.levels or ()) * (manifest.recipe.transform_of(feature.name).pool is None)
+            for feature in manifest.features
+        ),
+        "max_terms": len(manifest.terms),
+    }
+    for name, size in sizes.items():
+        if size > (most := getattr(limits, name)):
+            raise TooLargeError(
+                "model_too_large", f"The model needs {name} of {size:,}, and the limit here is {most:,}."
+            )
+
+
+def _check_answers(model: Model) -> None:
+    """Numbers that are each in range can still overflow together."""
+    has_levels, typical = [feature.levels is not None for feature in model.features], model.typical_values
+    blank = np.where(model.schema.accepts_blanks, np.nan, typical)
+    unseen = np.where(np.logical_and(has_levels, model.schema.accepts_unseen), UNSEEN, typical)
+    rows = np.array([typical, blank, unseen, *model.population.background])
+    require({"blanks": model.classifier.takes_features or not np.isnan(model.encoder.encode(rows)).any()})
+    overflows = model.predict_unchecked(rows).overflowed().any()
+    if attribution.scale_of(model) == "log_odds":
+        overflows |= not np.isfinite(attribution.attribute(model, rows).baselines).all()
+    try:
+        json.dumps([model.summary(), model.threshold], allow_nan=False)
+    except ValueError:
+        raise damaged("its summary overflows") from None
+    if overflows:
+        raise damaged("it overflows on ordinary rows")

@@ -1,0 +1,85 @@
+"""The JSON half of a model's file, and the rules by which its parts must agree."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from oddsmith.classifiers.catalogue import AnyClassifier
+from oddsmith.errors import InvalidError, Notice, quote
+from oddsmith.scoring.calibration import Recalibration
+from oddsmith.scoring.inputs.features import Feature
+from oddsmith.scoring.inputs.reading import ModelReading
+from oddsmith.scoring.model_file import format_1
+from oddsmith.scoring.population import Population
+from oddsmith.scoring.recipe import Recipe
+from oddsmith.scoring.transforms.chain import Chain
+from oddsmith.scoring.transforms.encoding import Encoder
+from oddsmith.scoring.transforms.terms import Term, are_well_formed
+from oddsmith.scoring.tuning import Tuning
+
+FORMAT = 2
+
+_Position = Annotated[int, Field(ge=0, lt=2**53)]
+
+
+class Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
+    format: int = Field(ge=FORMAT, strict=True)
+    recipe: Recipe
+    classifier: AnyClassifier
+    classes: tuple[str, ...] = Field(min_length=2)
+    positive: int | None
+    rows: _Position
+    warnings: tuple[Notice, ...]
+    tuning: Tuning | None
+    reading: ModelReading
+    features: tuple[Feature, ...] = Field(min_length=1)
+    chains: tuple[Chain, ...]
+    terms: tuple[Annotated[Term, Field(max_length=20)], ...] = Field(min_length=1)
+    support_rows: list[_Position] | None
+    population: Population
+    recalibration: Recalibration | None
+    fitted: dict[str, Any]
+
+    def encoder(self) -> Encoder:
+        return Encoder(self.features, self.chains, self.terms)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        names, two_classes = [feature.name for feature in self.features], len(self.classes) == 2
+        suited = len(self.chains) == len(names) and all(map(Chain.suits, self.chains, self.features))
+        rules = {
+            "classes": len(set(self.classes)) == len(self.classes),
+            "positive class": self.positive in ((0, 1) if two_classes else (None,)),
+            "threshold": two_classes or self.recipe.threshold is None,
+            "grades and calibration": two_classes or not (self.recipe.grades or self.recalibration),
+            "classifier type": self.classifier.type == self.recipe.classifier.type,
+            "features": names == self.recipe.features and len(set(names)) == len(names),
+            "steps": suited and are_well_formed(self.terms, self.encoder().shapes),
+            "terms": not self.classifier.takes_features or self.terms == tuple(((j, 0),) for j in range(len(names))),
+            "training summary": self.population.describes(len(names), len(self.terms), len(self.classes)),
+        }
+        require(rules)
+        return self
+
+
+def read_manifest(document: Any) -> Manifest:
+    """Of any format up to this release's."""
+    found = document.get("format") if isinstance(document, dict) else None
+    if isinstance(found, int) and found > FORMAT:
+        raise InvalidError(
+            "newer_model", f"The model file has format {found}, newer than this release's {FORMAT}. Upgrade Oddsmith."
+        )
+    try:
+        return Manifest.model_validate(format_1.upgraded(document) if type(found) is int and found == 1 else document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(f"{quote('.'.join(map(str, first['loc'])) or 'its description')}: {first['msg']}") from None
+
+
+def require(rules: dict[str, bool]) -> None:
+    if broken := [part for part, holds in rules.items() if not holds]:
+        raise damaged(f"{', '.join(broken)} at odds with the rest")
+
+
+def damaged(cause: str) -> InvalidError:
+    return InvalidError("invalid_model", f"The model file is damaged ({cause}). Export it again.")

@@ -1,0 +1,108 @@
+"""What is known of a table without opening it again."""
+
+from datetime import date
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from oddsmith.errors import Notice, quote
+from oddsmith.tabular.options import ColumnType, DateOrder, Format
+from oddsmith.tabular.spelling import DecimalMark
+
+MAX_LISTED_LEVELS = 1000
+MAX_LISTED_LINES = 100
+
+Compression = Literal["gzip", "bzip2", "xz", "zip"]
+Reason = Literal["title", "units", "repeated_header", "total", "footer", "end_of_file", "bad_line"]
+
+
+class DeclaredMissing(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """What a file itself declares to be missing in one column, as SPSS can."""
+
+    codes: tuple[float, ...] = Field(default=(), description="Single numbers, and those in `ranges` that occurred.")
+    ranges: tuple[tuple[float, float], ...] = Field(default=(), description="Each from its first number to its last.")
+    words: tuple[str, ...] = Field(default=(), description="Texts.")
+
+
+class Column(BaseModel):
+    """One column's type and a summary of its values."""
+
+    name: str = Field(description="Its name in the header.")
+    type: ColumnType = Field(description="`identifier` is for row numbers, codes unique to a row, and free text.")
+    missing: int = Field(default=0, description="How many rows have no value.")
+    levels: dict[str, int] | None = Field(
+        default=None,
+        description=f"A categorical column's rows by level, in natural order; at most {MAX_LISTED_LEVELS} levels.",
+    )
+    distinct: int | None = Field(
+        default=None,
+        description=f"How many different values it has. Null for a numeric column with over {MAX_LISTED_LEVELS}.",
+    )
+    min: float | None = Field(default=None, description="A numeric column's smallest value.")
+    mean: float | None = Field(default=None, description="A numeric column's mean.")
+    max: float | None = Field(default=None, description="A numeric column's largest value.")
+    strays: int = Field(default=0, description="How many cells of a numeric column hold something other than a number.")
+    decimal: DecimalMark = Field(default=".", description="The decimal mark with which its cells are read as numbers.")
+    percent: Literal["sign", "fraction"] | None = Field(
+        default=None,
+        description="`sign` if a cell was written 12% and read as 12; `fraction` if the file shows 12% for its 0.12.",
+    )
+    declared_missing: DeclaredMissing | None = Field(
+        default=None, description="What the file itself declares to be missing in this column."
+    )
+    date_order: DateOrder | None = Field(default=None, description="How a date column's 01/02/2024 is read, if known.")
+    earliest: date | None = Field(default=None, description="A date column's first date, if all of them can be read.")
+    latest: date | None = Field(default=None, description="A date column's last date, if all of them can be read.")
+    default_feature: bool = Field(
+        default=True, description="Whether training takes it when no features are named, if its type allows."
+    )
+
+
+class LeftOut(BaseModel):
+    """A line of the file that is not a row of the table."""
+
+    line: int | None = Field(description="Its line or sheet row, from 1; null in a format that has none.")
+    reason: Reason = Field(description="What it was taken for.")
+    text: str = Field(description="How it starts.")
+
+
+class Reading(BaseModel):
+    """How the file was read. What was detected can be overridden when uploading."""
+
+    format: Format = Field(description="The kind of file.")
+    encoding: str | None = Field(default=None, description="A text file's encoding.")
+    delimiter: str | None = Field(default=None, description="What parts a text file's cells.")
+    decimal: DecimalMark = Field(default=".", description="The decimal mark of most columns.")
+    header_row: int | None = Field(default=None, description="The line or sheet row with the column names, from 1.")
+    sheet: str | None = Field(default=None, description="The workbook's sheet.")
+    missing_values: list[str] = Field(default=[], description="The words taken for a missing value.")
+    compression: Compression | None = Field(default=None, description="How the file was packed.")
+    member: str | None = Field(default=None, description="The file that was read from a zip archive.")
+    left_out: list[LeftOut] = Field(
+        default=[],
+        description=f"The lines left out, other than empty ones; at most {MAX_LISTED_LINES} for each reason.",
+    )
+    left_out_count: int = Field(default=0, description="How many lines were left out in all.")
+
+
+class Profile(BaseModel):
+    rows: int = Field(description="How many rows it has.")
+    columns: list[Column] = Field(description="Its columns, in the file's order.")
+    reading: Reading = Field(description="How the file was read.")
+    warnings: list[Notice] = Field(description="What to check before trusting it.")
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @model_validator(mode="after")
+    def _recall_percent_signs(self) -> Self:
+        """In format 1, only a warning says that a column was written with percent signs."""
+        said = [each.message for each in self.warnings if each.code in ("percent_signs", "mixed_units")]
+        for column in self.columns if said else ():
+            openings = (f"In column {quote(column.name)}, ", f"Column {quote(column.name)} mixes ")
+            if not column.percent and any(
+                "%" in text.removeprefix(it) for it in openings for text in said if text.startswith(it)
+            ):
+                column.percent = "sign"
+        return self

@@ -1,0 +1,105 @@
+"""Which of a dataset's columns are features, and which have another role."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from oddsmith.classifiers.catalogue import CLASSIFIERS
+from oddsmith.errors import InvalidError, Notice, listing, quote
+from oddsmith.limits import Limits
+from oddsmith.scoring.recipe import Recipe
+from oddsmith.tabular.profile import Column
+
+_COLUMNS_SHOWN = 50
+
+
+def takes_levels(column: Column, recipe: Recipe) -> bool:
+    return column.type == "categorical" or column.name in recipe.categorical
+
+
+def has_too_many_levels(recipe: Recipe, name: str, levels: int, limits: Limits) -> bool:
+    return levels > limits.max_levels and recipe.transform_of(name).pool is None
+
+
+def default_features(recipe: Recipe, columns: Sequence[Column], limits: Limits) -> list[str]:
+    return [column.name for column in _candidates(recipe, columns) if not _objection(recipe, column, limits)]
+
+
+def left_out(recipe: Recipe, columns: Sequence[Column], limits: Limits) -> list[Notice]:
+    """Says which columns the default choice of features passed over unasked."""
+    objections = ((column.name, _objection(recipe, column, limits)) for column in _candidates(recipe, columns))
+    if not (passed_over := [f"{quote(name)} ({objection})" for name, objection in objections if objection]):
+        return []
+    message = (
+        f"Identifiers, dates, free text, empty columns and those with over {limits.max_levels:,} levels are not used "
+        f"as features: {', '.join(passed_over[:_COLUMNS_SHOWN])}. To use one, name it in `features` (numbers) or "
+        "`categorical` (levels), and `pool` its rare levels in `transforms` if they are many."
+    )
+    return [Notice(code="columns_left_out", message=message)]
+
+
+def check_roles(recipe: Recipe, names: Sequence[str]) -> None:
+    if not names:
+        raise InvalidError(
+            "no_usable_features",
+            f"The dataset has no numeric or categorical column besides {quote(recipe.target)}. "
+            "Name the columns to use in `features`, or set their `types` when uploading.",
+        )
+    if recipe.target in names:
+        raise InvalidError(
+            "target_among_features",
+            f"The target {quote(recipe.target)} is among the `features`, which gives the answer away. Remove it.",
+        )
+    if protected := [name for name in names if name in recipe.protected]:
+        raise InvalidError(
+            "protected_feature", f"`features` names {listing(protected)}, which is `protected`. Remove it from one."
+        )
+    if recipe.target in recipe.protected:
+        raise InvalidError("protected_target", f"The target {quote(recipe.target)} cannot be `protected`.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InvalidError("repeated_feature", f"`features` names {listing(repeated)} more than once.")
+    if unused := [name for name in recipe.categorical if name not in (*names, *_set_aside(recipe))]:
+        raise InvalidError(
+            "categorical_not_a_feature", f"`categorical` names {listing(unused)}, which `features` does not."
+        )
+    if recipe.group_column in (recipe.target, *names):
+        raise InvalidError(
+            "group_column_in_use",
+            f"The group column {quote(recipe.group_column)} is also a feature or the target. Give it one role.",
+        )
+
+
+def check_weight_column(recipe: Recipe, columns: Mapping[str, Column]) -> None:
+    if recipe.weight_column is None:
+        return
+    if not recipe.classifier.takes_weights:
+        able = [kind.model_fields["type"].default for kind in CLASSIFIERS if kind.takes_weights]
+        raise InvalidError(
+            "weights_not_supported",
+            f"`{recipe.classifier.type}` cannot be fitted with a `weight_column`. Use one of {listing(able)}.",
+        )
+    column = columns[recipe.weight_column]
+    if column.name == recipe.target or column.type == "date":
+        raise InvalidError(
+            "invalid_weight", f"{quote(column.name)} is the target or holds dates, so it cannot be the `weight_column`."
+        )
+
+
+def _set_aside(recipe: Recipe) -> set[str | None]:
+    return {recipe.target, recipe.group_column, recipe.weight_column, *recipe.exclude, *recipe.protected}
+
+
+def _candidates(recipe: Recipe, columns: Sequence[Column]) -> list[Column]:
+    set_aside = _set_aside(recipe)
+    return [column for column in columns if column.name not in set_aside and column.default_feature]
+
+
+def _objection(recipe: Recipe, column: Column, limits: Limits) -> str | None:
+    """Why a column is no default feature."""
+    if column.distinct == 0:
+        return "empty"
+    if column.name in recipe.categorical or column.type == "numeric":
+        return None
+    if column.type != "categorical":
+        return column.type
+    is_unwieldy = has_too_many_levels(recipe, column.name, column.distinct or 0, limits)
+    return f"{column.distinct:,} levels" if is_unwieldy else None
