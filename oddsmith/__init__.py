@@ -7,7 +7,7 @@ estimator. The last two need no service.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from oddsmith.client_errors import OddsmithError, OddsmithWarning
+from oddsmith.errors import OddsmithError, OddsmithWarning
 
 if TYPE_CHECKING:
     from oddsmith.client import Client

@@ -13,8 +13,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from oddsmith.client_errors import warn
 from oddsmith.connection import Connection, Json
+from oddsmith.errors import warn
 from oddsmith.wire import encode, route
 
 if TYPE_CHECKING:

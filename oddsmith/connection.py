@@ -12,7 +12,7 @@ import tenacity
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from oddsmith.client_errors import OddsmithError
+from oddsmith.errors import Fault, OddsmithError
 from oddsmith.wire import encode, given, route
 
 Json = dict[str, Any]
@@ -217,7 +217,8 @@ def _parsed(response: httpx.Response) -> Json:
 
 
 def _refusal(problem: Json) -> OddsmithError:
-    return OddsmithError(problem["code"], problem["detail"], problem.get("errors", ()), problem["status"])
+    faults = [Fault(**fault) for fault in problem.get("errors", ())]
+    return OddsmithError(problem["code"], problem["detail"], faults, status=problem["status"])
 
 
 def _foreign(response: httpx.Response) -> OddsmithError:

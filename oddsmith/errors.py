@@ -12,8 +12,10 @@ OddsmithError
 └── UnavailableError       the service's own trouble: a full disk or queue, a damaged file
 """
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -37,15 +39,35 @@ class Notice(BaseModel, frozen=True):
 
 
 class OddsmithError(Exception):
-    """`detail` gives the cause and the remedy in words that suit any caller. Each edge may add its own way there, such
-    as a route, chosen by `topic`: the code, unless that is too broad, as `not_found` is."""
+    """Something was refused, or failed.
 
-    def __init__(self, code: str, detail: str, faults: Sequence[Fault] = (), *, topic: str | None = None) -> None:
+    Attributes:
+        code: A stable name for the kind of error, such as `unknown_column`.
+        detail: The cause, and the way out, in words that suit any caller.
+        errors: The fields or cells at fault, each with a `message` and its `row`, `line` or `column`.
+        status: The HTTP status, if a service answered.
+        topic: What an edge looks up to add its own advice, such as a route: the code, unless that is too broad.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        detail: str,
+        faults: Sequence[Fault] = (),
+        *,
+        topic: str | None = None,
+        status: int | None = None,
+    ) -> None:
         super().__init__(code, detail, faults)
         self.code = code
         self.topic = topic or code
         self.detail = detail
         self.faults = list(faults[:MAX_FAULTS])
+        self.status = status
+
+    @property
+    def errors(self) -> list[dict[str, Any]]:
+        return [fault.model_dump(exclude_none=True) for fault in self.faults]
 
     def __str__(self) -> str:
         return self.detail
@@ -76,6 +98,24 @@ class ForbiddenError(OddsmithError): ...
 
 
 class UnavailableError(OddsmithError): ...
+
+
+class OddsmithWarning(UserWarning):
+    """The work was done, but there is something to know before trusting it. `code` names the kind."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def warn(notices: Iterable[Mapping[str, Any]], stacklevel: int) -> None:
+    """`stacklevel` counts from the caller, as for `warnings.warn`."""
+    for notice in notices:
+        warnings.warn(OddsmithWarning(notice["code"], notice["message"]), stacklevel=stacklevel + 1)
 
 
 def quote(value: object, most: int = 60) -> str:

@@ -14,9 +14,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from app.schemas.problems import invalid_fields
 from oddsmith import tables
-from oddsmith.client_errors import OddsmithError, warn
+from oddsmith.errors import OddsmithError, warn
 from oddsmith.limits import Limits
 from oddsmith.model import Model, RefusedError, refusals
 from oddsmith.scoring.recipe import Recipe
@@ -24,6 +23,7 @@ from oddsmith.tabular.ingest import from_frame
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.table import Table
 from oddsmith.training import fitting
+from oddsmith.validation import invalid_fields
 from oddsmith.wire import encode
 
 

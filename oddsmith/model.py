@@ -9,8 +9,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith import errors, tables
-from oddsmith.client_errors import OddsmithError
+from oddsmith import tables
+from oddsmith.errors import OddsmithError
 from oddsmith.export.frames import as_frame
 from oddsmith.scoring import model as modelling
 from oddsmith.scoring.answers import Answers
@@ -94,5 +94,5 @@ class RefusedError(OddsmithError, ValueError):
 def refusals() -> Iterator[None]:
     try:
         yield
-    except errors.OddsmithError as error:
-        raise RefusedError(error.code, error.detail, [fault.model_dump() for fault in error.faults]) from None
+    except OddsmithError as error:
+        raise RefusedError(error.code, error.detail, error.faults) from None

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from oddsmith.client_errors import OddsmithError
+from oddsmith.errors import OddsmithError
 
 
 class Frame(Protocol):

@@ -5,9 +5,10 @@ from typing import Annotated, Generic, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints
 
+from oddsmith.validation import NAME_PATTERN
+
 Item = TypeVar("Item")
 
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 DatasetReference = Annotated[
     str, Field(description="A dataset's id, or its name for the newest upload under that name.", examples=["default"])

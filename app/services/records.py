@@ -10,10 +10,11 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from app.schemas.common import NAME_PATTERN, Page, Paging
+from app.schemas.common import Page, Paging
 from app.services.access.callers import Caller
 from app.storage.tables import ReceiptRow, Record
 from oddsmith.errors import InvalidError, NotFoundError, quote
+from oddsmith.validation import NAME_PATTERN
 
 Row = TypeVar("Row", bound=Record)
 Item = TypeVar("Item")

@@ -10,11 +10,11 @@ from pydantic import BaseModel, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 
 from app.routers.infrastructure.common import TheCaller
-from app.schemas.problems import invalid_fields
 from app.services.access.callers import Caller
 from app.web import labels
 from app.web.entries import as_typed, typed_value
 from oddsmith.errors import InvalidError
+from oddsmith.validation import invalid_fields
 
 Shape = TypeVar("Shape", bound=BaseModel)
 Item = TypeVar("Item")

@@ -10,10 +10,10 @@ from starlette.exceptions import HTTPException
 from app.routers.infrastructure.problems import error_reply, no_such_route
 from app.routers.infrastructure.route import Handler, Route
 from app.schemas.access import Role
-from app.schemas.problems import invalid_fields
 from app.web.forms import read_fields
 from app.web.rendering import redirect, render, root_of
 from oddsmith.errors import ForbiddenError, NotFoundError, OddsmithError, UnauthenticatedError, UnreadableError
+from oddsmith.validation import invalid_fields
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "

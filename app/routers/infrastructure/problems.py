@@ -13,8 +13,9 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
 from app.routers.infrastructure.bodies import cut_short
-from app.schemas.problems import Problem, invalid_fields
+from app.schemas.problems import Problem
 from oddsmith.errors import OddsmithError, quote
+from oddsmith.validation import invalid_fields
 
 PROBLEM_JSON = "application/problem+json"
 _RETRY_SECONDS = {

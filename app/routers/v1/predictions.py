@@ -11,11 +11,11 @@ from app.routers.infrastructure.meters import count_predictions
 from app.routers.infrastructure.route import Policy, new_router
 from app.schemas.access import Role
 from app.schemas.predictions import PredictionReply, TablePredictionSettings
-from app.schemas.problems import invalid_fields
 from app.services.registry import example
 from app.services.registry.served import ServedModel
 from app.services.serving import dispatch, prediction, table_prediction
 from oddsmith.errors import InvalidError, UnsupportedError, quote
+from oddsmith.validation import invalid_fields
 
 router = new_router("Predictions", "/v1")
 

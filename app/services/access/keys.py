@@ -9,13 +9,13 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.schemas.access import Key, Role
-from app.schemas.common import NAME_PATTERN
 from app.services.access import audit
 from app.services.access.callers import ANONYMOUS, OPERATOR, Caller
 from app.services.context import Context
 from app.services.records import is_named
 from app.storage.tables import KeyRow, SignInRow, now
 from oddsmith.errors import ConflictError, InvalidError, NotFoundError, UnauthenticatedError, quote
+from oddsmith.validation import NAME_PATTERN
 
 SIGN_IN_TIME = timedelta(hours=12)
 _IS_VALID = KeyRow.revoked_at.is_(None)

@@ -9,7 +9,6 @@ from pydantic import ValidationError
 from sqlalchemy import select
 
 from app.schemas.inference import InferenceRequest, ModelMetadata
-from app.schemas.problems import invalid_fields
 from app.services.context import Context
 from app.services.decisions import recording
 from app.services.registry import loading
@@ -24,6 +23,7 @@ from oddsmith.limits import Limits
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.model import Model
 from oddsmith.tabular.readers.json_text import load_json
+from oddsmith.validation import invalid_fields
 
 # About what `QUICK_BYTES` of JSON rows hold. Tensors can pack ten times as many into that.
 _QUICK_CELLS = 20_000

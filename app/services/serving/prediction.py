@@ -8,7 +8,6 @@ import orjson
 from pydantic import ValidationError
 
 from app.schemas.predictions import PredictionRequest
-from app.schemas.problems import invalid_fields
 from app.services.context import Context
 from app.services.decisions import recording
 from app.services.registry.served import ServedModel
@@ -19,6 +18,7 @@ from oddsmith.scoring.answers import answer_records
 from oddsmith.scoring.explain import attribution
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.readers.json_text import count_containers, load_json
+from oddsmith.validation import invalid_fields
 
 _DEPTH_OF_ROWS = 3
 
