@@ -76,7 +76,8 @@ def cancel(job: JobRow) -> None:
 
 
 def hand_back(job: JobRow) -> None:
-    job.status, job.progress, job.started_at, job.due_at = Status.QUEUED, 0.0, None, now()
+    job.status, job.started_at, job.due_at = Status.QUEUED, None, now()
+    job.progress, job.stage = 0.0, None
 
 
 def record_death(job: JobRow, cause: OddsmithError | None = None) -> None:
@@ -105,6 +106,6 @@ def recover(session: Session, resend_seconds: float) -> list[str]:
 
 
 def _end(job: JobRow, status: Status) -> None:
-    job.status, job.finished_at = status, now()
+    job.status, job.stage, job.finished_at = status, None, now()
     if job.started_at:
         job.seconds = (job.finished_at - job.started_at).total_seconds()

@@ -16,7 +16,7 @@ from app.storage.tables import IdentityRow, new_id
 from oddsmith.errors import ConflictError
 
 # The newest migration. Knowing it here spares an up-to-date store the import of Alembic.
-FORMAT = "0002"
+FORMAT = "0003"
 # Every table. Taken from the last module that declares any, so that none can be left out.
 SCHEMA = decision_tables.LogRow.metadata
 IDENTITY_FILE = "store-id"

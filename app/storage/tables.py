@@ -150,10 +150,12 @@ class JobRow(Record):
 
     kind: Mapped[str]
     payload: Mapped[Document]
-    # The names of the models that it is for.
+    # The names of the models that it is for, and of the datasets that it reads or makes.
     models: Mapped[list[str]] = mapped_column(JSON, default=list)
+    datasets: Mapped[list[str]] = mapped_column(JSON, default=list)
     status: Mapped[str] = mapped_column(default="queued", index=True)
     progress: Mapped[float] = mapped_column(default=0.0)
+    stage: Mapped[str | None]
     attempt: Mapped[int] = mapped_column(default=0)
     deaths: Mapped[int] = mapped_column(default=0)
     # While running: when the lease ends. While queued: when the id is sent to the queue again.
@@ -171,6 +173,9 @@ class KeyRow(Record):
     name: Mapped[str] = mapped_column(index=True)
     role: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
+    # Patterns for the names of the models and datasets that it is confined to.
+    only: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    expires_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
 
 
