@@ -1,40 +1,28 @@
 """Tables of each kind that users hold, to and from polars. pandas is used only if the caller imported it."""
 
 import io
-import math
 import sys
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from decimal import Decimal
-from typing import Any, Protocol, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from oddsmith.errors import OddsmithError
-
-
-class Frame(Protocol):
-    """A pandas or polars DataFrame."""
-
-    @property
-    def columns(self) -> Any: ...
-
-
-Records = Sequence[Mapping[str, Any]]
-AnyFrame = TypeVar("AnyFrame", bound=Frame)
+from oddsmith.records import AnyFrame as AnyFrame
+from oddsmith.records import Frame as Frame
+from oddsmith.records import Records as Records
+from oddsmith.records import is_frame as is_frame
+from oddsmith.records import is_frame_of, plain_cell, plain_records
 
 # By way of its shortest spelling, a single-precision 0.3 stays 0.3, as the service reads it, and so in its bin.
 _WIDENED = pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)
 _LARGEST_EXACT_FLOAT = 2**53
 
 
-def is_frame(table: object) -> bool:
-    return isinstance(table, pl.DataFrame) or is_pandas(table)
-
-
 def is_pandas(table: object) -> bool:
-    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
+    return is_frame_of("pandas", table)
 
 
 def to_polars(table: Any, *, only: Collection[str] | None = None, with_index: bool = True) -> pl.DataFrame:
@@ -56,10 +44,7 @@ def to_polars(table: Any, *, only: Collection[str] | None = None, with_index: bo
 
 def to_records(table: Any) -> list[dict[str, Any]]:
     """Rows that JSON can hold, with each kind of blank as None."""
-    rows = to_polars(table).with_columns(_WIDENED).to_dicts() if is_frame(table) else table
-    if not isinstance(rows, Sequence) or not all(isinstance(row, Mapping) for row in rows):
-        raise TypeError(f"Give a pandas or polars DataFrame, or a list of dicts, not {type(table).__name__}.")
-    return [{str(name): _plain(cell) for name, cell in row.items()} for row in rows]
+    return plain_records(to_polars(table).with_columns(_WIDENED).to_dicts() if is_frame(table) else table)
 
 
 def like(table: Any, answers: pl.DataFrame) -> Any:
@@ -85,7 +70,7 @@ def as_file(table: Any, reading: Mapping[str, Any]) -> tuple[bytes, dict[str, An
 
 
 def as_levels(cells: Any) -> pl.Series:
-    return pl.Series([_level(_plain(cell)) for cell in cells], dtype=pl.String).cast(pl.Categorical)
+    return pl.Series([_level(plain_cell(cell)) for cell in cells], dtype=pl.String).cast(pl.Categorical)
 
 
 def as_arrow(frame: pl.DataFrame) -> bytes:
@@ -111,7 +96,7 @@ def _of_pandas(column: Any) -> pl.Series:
     cells = column.to_numpy(dtype=object).tolist()
     if column.dtype.name == "category":
         return as_levels(cells)
-    return _of_objects([_plain(cell) for cell in cells])
+    return _of_objects([plain_cell(cell) for cell in cells])
 
 
 def _of_objects(cells: list[Any]) -> pl.Series:
@@ -140,15 +125,3 @@ def _level(cell: Any) -> str | None:
     if isinstance(cell, float):
         return str(cell).removesuffix(".0")
     return None if cell is None else str(cell)
-
-
-def _plain(cell: Any) -> Any:
-    if isinstance(cell, np.float32):
-        cell = float(str(cell))
-    if isinstance(cell, np.generic):
-        cell = cell.astype("datetime64[us]").item() if isinstance(cell, np.datetime64) else cell.item()
-    if isinstance(cell, Decimal):  # As databases give numbers. A long id must keep its digits.
-        cell = int(cell) if cell.is_finite() and cell == cell.to_integral_value() else float(cell)
-    if isinstance(cell, float) and not math.isfinite(cell):
-        return None if math.isnan(cell) else str(cell)
-    return None if type(cell).__name__ in ("NAType", "NaTType") else cell

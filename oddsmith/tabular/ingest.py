@@ -76,9 +76,9 @@ def _typed(raw: RawTable, options: ReadOptions) -> tuple[Table, Profile]:
         if name in numeric:
             if not options.decimal and has_codes and column.numerals.ambiguous.any():
                 column = draft(position, marks[name] or ".")  # Only now can a code like -999.000 be told.
-            typed, notices = column.as_numbers(marks[name], insist=name in given)
+            typed, notices = column.as_numbers(marks[name], options, insist=name in given)
         else:
-            typed, notices = column.as_text(given.get(name), usual_mark, options.decimal, options.date_order)
+            typed, notices = column.as_text(given.get(name), usual_mark, options.decimal, options)
         return _as_declared(typed, raw.declared[position], raw.rows), notices
 
     finished = list(parallel_map(finish, range(len(names))))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from oddsmith.errors import Notice, quote
-from oddsmith.tabular.profile import MAX_LISTED_LINES, LeftOut, Reason
+from oddsmith.tabular.profile import MAX_LISTED_LINES, LeftOutLine, Reason
 
 _EXCERPT = 200
 _WARNINGS: dict[Reason, tuple[str, str, str]] = {
@@ -21,7 +21,7 @@ class LeftOutLines:
 
     def __init__(self) -> None:
         self._counts = Counter[Reason]()
-        self._first: dict[Reason, list[LeftOut]] = defaultdict(list)
+        self._first: dict[Reason, list[LeftOutLine]] = defaultdict(list)
 
     def __len__(self) -> int:
         return self._counts.total()
@@ -29,9 +29,9 @@ class LeftOutLines:
     def add(self, line: int | None, reason: Reason, text: str) -> None:
         self._counts[reason] += 1
         if self._counts[reason] <= MAX_LISTED_LINES:
-            self._first[reason].append(LeftOut(line=line, reason=reason, text=text[:_EXCERPT]))
+            self._first[reason].append(LeftOutLine(line=line, reason=reason, text=text[:_EXCERPT]))
 
-    def listed(self) -> list[LeftOut]:
+    def listed(self) -> list[LeftOutLine]:
         return sorted((each for lines in self._first.values() for each in lines), key=lambda each: each.line or 0)
 
     def warnings(self) -> list[Notice]:

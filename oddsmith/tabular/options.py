@@ -5,11 +5,11 @@ from typing import Annotated, Literal, cast, get_args
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
+from oddsmith.tabular.date_spelling import DateOrder, TwoDigitYears
 from oddsmith.tabular.spelling import DecimalMark
 
 Format = Literal["csv", "tsv", "xlsx", "xls", "parquet", "json", "jsonl", "arff", "sas7bdat", "xpt", "dta", "sav"]
 ColumnType = Literal["numeric", "categorical", "date", "identifier"]
-DateOrder = Literal["day-first", "month-first"]
 
 MISSING_VALUES = ("", "NA", "N/A", "NaN", "null", "?")
 
@@ -23,6 +23,11 @@ class ReadOptions(BaseModel, extra="forbid"):
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark; the other one groups thousands.")
     date_order: DateOrder | None = Field(
         default=None, description="How to read dates like 01/02/2024. By default, as the column's other dates show."
+    )
+    two_digit_years: TwoDigitYears | None = Field(
+        default=None,
+        description="Whether a year like that of Jan-62 is in the `past` (1962) or the `future` (2062). "
+        "By default, in the past if the column has as many years from 69 to 99.",
     )
     encoding: str | None = Field(default=None, description="The text encoding, such as `utf-8` or `cp1252`.")
     header_row: int | None = Field(

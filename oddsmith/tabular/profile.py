@@ -1,12 +1,13 @@
 """What is known of a table without opening it again."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from oddsmith.errors import Notice, quote
-from oddsmith.tabular.options import ColumnType, DateOrder, Format
+from oddsmith.tabular.date_spelling import DateOrder, DateRules, TwoDigitYears
+from oddsmith.tabular.options import ColumnType, Format
 from oddsmith.tabular.spelling import DecimalMark
 
 MAX_LISTED_LEVELS = 1000
@@ -51,14 +52,24 @@ class Column(BaseModel):
         default=None, description="What the file itself declares to be missing in this column."
     )
     date_order: DateOrder | None = Field(default=None, description="How a date column's 01/02/2024 is read, if known.")
+    two_digit_years: TwoDigitYears | None = Field(
+        default=None, description="Whether a date column's Jan-62 is in the `past` or the `future`, if known."
+    )
+    upload_year: int | None = Field(default=None, description="For a date column, the last year that is not `future`.")
+    date_serials: bool = Field(default=False, description="Whether a date column has a spreadsheet's counts of days.")
     earliest: date | None = Field(default=None, description="A date column's first date, if all of them can be read.")
     latest: date | None = Field(default=None, description="A date column's last date, if all of them can be read.")
     default_feature: bool = Field(
         default=True, description="Whether training takes it when no features are named, if its type allows."
     )
 
+    @property
+    def date_rules(self) -> DateRules:
+        year = self.upload_year or datetime.now(UTC).year
+        return DateRules(year, self.date_order, self.two_digit_years, self.date_serials)
 
-class LeftOut(BaseModel):
+
+class LeftOutLine(BaseModel):
     """A line of the file that is not a row of the table."""
 
     line: int | None = Field(description="Its line or sheet row, from 1; null in a format that has none.")
@@ -78,7 +89,7 @@ class Reading(BaseModel):
     missing_values: list[str] = Field(default=[], description="The words taken for a missing value.")
     compression: Compression | None = Field(default=None, description="How the file was packed.")
     member: str | None = Field(default=None, description="The file that was read from a zip archive.")
-    left_out: list[LeftOut] = Field(
+    left_out: list[LeftOutLine] = Field(
         default=[],
         description=f"The lines left out, other than empty ones; at most {MAX_LISTED_LINES} for each reason.",
     )

@@ -102,12 +102,17 @@ class Table:
         """(n,) in days, with NaT where a cell is missing. Any other cell that is not plainly a date is refused."""
         return self._column(name).dates(self.lines)
 
+    def days(self, name: str) -> NDArray[np.float64]:
+        """The same dates as days since 1970-01-01, with NaN where a cell is missing."""
+        days: NDArray[np.float64] = (self.dates(name) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+        return days
+
     def written(self, name: str) -> Written:
         """The cells for a model to read as numbers. The table's own missing words and codes are empty."""
         return self._column(name).written()
 
     def written_labels(self, name: str) -> Labels:
-        """The cells for a model to read as levels: spellings are not merged, and a missing word is still that word."""
+        """The cells for a model to read as levels or dates: spellings are not merged, and a missing word stays."""
         return self._column(name).written_labels()
 
     def cells(self, names: Iterable[str]) -> pl.DataFrame:

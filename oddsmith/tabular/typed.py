@@ -1,7 +1,6 @@
 """One column of a table once it is typed, and the ways in which its cells can be had."""
 
 from dataclasses import dataclass, replace
-from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -9,13 +8,17 @@ from numpy.typing import NDArray
 
 from oddsmith.errors import Fault, InvalidError, quote
 from oddsmith.tabular.cells import Cells, coalesce, filter_sparse, null_unless, nulls, spread
-from oddsmith.tabular.inference.dates import evident_order, read_dates
+from oddsmith.tabular.inference.dates import evident_order, has_serials, read_dates
 from oddsmith.tabular.inference.numerals import Numerals
 from oddsmith.tabular.inference.summary import place, summarise
-from oddsmith.tabular.options import DateOrder
 from oddsmith.tabular.profile import Column
 from oddsmith.tabular.spelling import DecimalMark
 from oddsmith.tabular.values import Labels, Numbers, Written, natural_order
+
+_UNSETTLED = {
+    "date_order": "whether the day or the month comes first. Upload it with `date_order=day-first` or `month-first`",
+    "two_digit_years": "which century that is. Upload it with `two_digit_years=past` or `future`",
+}
 
 
 @dataclass(frozen=True)
@@ -66,25 +69,27 @@ class TypedColumn:
         return _as_labels(self.cells.spelled())
 
     def dates(self, lines: NDArray[np.int64] | None) -> NDArray[np.datetime64]:
-        name, text, order = self.column.name, self.cells.spelled(), self.column.date_order
-        dates = read_dates(text, order)
-        if dates.null_count() > text.null_count():
-            order = order or evident_order(text)  # Format 1 did not record it.
-            dates = read_dates(text, order)
+        name, text, rules = self.column.name, self.cells.spelled(), self.column.date_rules
+        dates = read_dates(text, rules)
+        if dates.null_count() > text.null_count() and not rules.order:  # Only a date column's order is recorded.
+            rules = rules._replace(order=evident_order(text))
+            dates = read_dates(text, rules)
         if dates.null_count() == text.null_count():
             return dates.to_numpy()
 
         row = (dates.is_null() & text.is_not_null()).arg_true()[0]
         found = f"Column {quote(name)} has {quote(text[row])} {place(row, lines)}"
         fault = Fault(column=name, line=None if lines is None else int(lines[row]), message=f"{found}.")
-        if not order and any(read_dates(text[row : row + 1], each).count() for each in get_args(DateOrder)):
+        if setting := rules.missing_setting(text[row]):
             raise InvalidError(
                 "ambiguous_dates",
-                f"{found}, and its dates do not show whether the day or the month comes first. "
-                "Upload it with `date_order=day-first` or `month-first`, or write dates as 2018-01-31.",
+                f"{found}, and its dates do not show {_UNSETTLED[setting]}, or write dates as 2018-01-31.",
                 [fault],
             )
-        raise InvalidError("not_a_date", f"{found}, which is not a date. Write dates as 2018-01-31.", [fault])
+        remedy = "Write dates as 2018-01-31."
+        if self.column.type != "date" and has_serials(text):
+            remedy = f"If it is a spreadsheet's count of days, upload it with `types={name}:date`."
+        raise InvalidError("not_a_date", f"{found}, which is not a date. {remedy}", [fault])
 
     def written(self) -> Written:
         rows, text, mark = self.cells.rows, self.cells.text, self.known_mark

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from oddsmith.errors import InvalidError
+from oddsmith.scoring.inputs.cells import Blanks
+from oddsmith.scoring.inputs.dates import DateReader, DateReading
 from oddsmith.tabular.periods import label_periods
 from tests.tabular.support import as_labels, read_column
 
@@ -63,6 +65,74 @@ def test_a_doubtful_date_is_refused_by_its_line(cells, code):
     with pytest.raises(InvalidError, match=f"'{cells[1]}' on line 3") as raised:
         dates_of(cells)
     assert raised.value.code == code
+
+
+def years_of(cells, **options):
+    return [day.year for day in dates_of(cells, **options)]
+
+
+def test_a_late_year_goes_back_a_century_among_as_many_old_ones():
+    cells = ["Jan-62", "Dec-99", "Mar-05"]
+    assert years_of(cells) == [1962, 1999, 2005]
+    assert "century_assumed" in read_column(cells).warnings
+    assert years_of(cells, two_digit_years="future") == [2062, 1999, 2005]
+    assert not read_column(cells[1:]).warnings
+
+
+def test_late_years_are_otherwise_unsettled():
+    cells = ["31/01/62", "31/01/62", "31/12/99"]
+    with pytest.raises(InvalidError, match="two_digit_years=past"):
+        dates_of(cells)
+    assert years_of(cells, two_digit_years="past") == [1962, 1962, 1999]
+
+
+def test_a_stored_year_does_not_move_as_time_passes():
+    column = read_column(["Jan-20"], two_digit_years="past").profile.columns[0]
+    assert column.model_copy(update={"upload_year": 2019}).date_rules.read("Jan-20") == date(1920, 1, 1)
+
+
+def test_serials_are_dates_when_asked_for():
+    cells = ["45322", "45323.75", "9133", "2024-03-01"]
+    assert dates_of(cells, types=["x:date"]) == [
+        date(2024, 1, 31),
+        date(2024, 2, 1),
+        date(1925, 1, 1),
+        date(2024, 3, 1),
+    ]
+    with pytest.raises(InvalidError, match="types=x:date"):
+        dates_of(cells[:2])
+    with pytest.raises(InvalidError, match="not a date"):
+        dates_of(["2018", "2019"], types=["x:date"])
+
+
+def days(*day):
+    return (date(*day) - date(1970, 1, 1)).days
+
+
+@pytest.mark.parametrize(
+    "cell", ["2024-02-01", " 01/02/2024", "2024-02-01T23:59:00-08:00", 20240201, 20240201.0, date(2024, 2, 1)]
+)
+def test_a_request_is_read_as_training_was(cell):
+    found = read_column(["01/02/2024", "13/02/2024", ""])
+    reader = DateReader(DateReading.of(found.table.columns["x"]), Blanks())
+    assert reader.read(cell) == found.table.days("x")[0] == days(2024, 2, 1)
+    assert np.isnan([found.table.days("x")[2], reader.read(None), reader.read("NA"), reader.read(np.nan)]).all()
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("01/02/2024", "day or the month"), ("Jan-62", "century"), (45322, "not a date"), (True, "not a date")],
+)
+def test_what_training_left_unsettled_is_refused(cell, cause):
+    reader = DateReader(DateReading(), Blanks())
+    assert reader.read(cell) is None
+    assert cause in reader.complaint(cell)
+
+
+def test_a_table_keeps_its_own_order_and_takes_the_models_century():
+    column = read_column(["01/02/62", "13/02/99"]).table.columns["x"]
+    reader = DateReader(DateReading(order="month-first", two_digit_years="future"), Blanks())
+    assert reader.for_column(column).read("01/02/62") == days(2062, 2, 1)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from sqlglot import exp
 from oddsmith.classifiers.design import UNSEEN
 from oddsmith.errors import InvalidError, quote
 from oddsmith.scoring.inputs.cells import USUAL_WORDS, LevelReader, NumberReader
+from oddsmith.scoring.inputs.dates import DateReader
 from oddsmith.scoring.inputs.schema import InputSchema
 from oddsmith.scoring.transforms.base import number_label
 from oddsmith.sql import Dialect, Query, case, total
@@ -35,6 +36,18 @@ _UNPADDED: dict[Dialect, str] = {
     "postgresql": r"trim(regexp_replace(normalize({}, NFKC), '\s+', ' ', 'g'))",
     "duckdb": r"trim(regexp_replace(nfc_normalize({}), '[\s\pZ]+', ' ', 'g'))",
 }
+# None raises an error. 30 February may become a day in March, so the date is spelled again and compared.
+_AS_DATE: dict[Dialect, str] = {
+    "sqlite": "julianday({day})",
+    "postgresql": "CASE WHEN {day} ~ '^(?!0000)[0-9]{{4}}-(0[1-9]|1[0-2])-[0-9]{{2}}$' "
+    "THEN (left({day}, 8) || '01')::date + (right({day}, 2)::int - 1) END",
+    "duckdb": "TRY_CAST({day} AS DATE)",
+}
+_FROM_DATE: dict[Dialect, tuple[str, str]] = {
+    "sqlite": ("date({})", "{} - 2440587.5"),
+    "postgresql": ("to_char({}, 'YYYY-MM-DD')", "({} - DATE '1970-01-01')::float8"),
+    "duckdb": ("CASE WHEN isfinite({0}) THEN {0}::text END", "({} - DATE '1970-01-01')::float8"),
+}
 
 
 def identifier(name: str, dialect: Dialect) -> str:
@@ -53,6 +66,9 @@ def read_inputs(schema: InputSchema, query: Query) -> tuple[list[str], str]:
         if isinstance(reader, LevelReader):
             value = _read_level(name, cell, reader, query, UNSEEN if schema.accepts_unseen else _REFUSED)
             refused = [] if schema.accepts_unseen else [f"{value} = {query.number(_REFUSED)}"]
+        elif isinstance(reader, DateReader):
+            value, unreadable = _read_date(name, cell, reader, query)
+            refused = [unreadable]
         else:
             value, unreadable = _read_number(name, cell, reader, query)
             refused = [unreadable]
@@ -77,6 +93,20 @@ def _read_number(name: str, cell: str, reader: NumberReader, query: Query) -> tu
     for low, high in reader.blanks.ranges:
         is_absent += f" OR {number} BETWEEN {query.number(low)} AND {query.number(high)}"
     return query.define(name, case([(is_absent, "NULL")], number)), query.define(f"bad {name}", is_unreadable)
+
+
+def _read_date(name: str, cell: str, reader: DateReader, query: Query) -> tuple[str, str]:
+    """The name of the days since 1970-01-01, and the condition on which the cell is neither ISO 8601 nor blank."""
+    dialect = query.dialect
+    # In PostgreSQL, a date's own text depends on the session's DateStyle.
+    written = f"to_jsonb({cell}) #>> '{{}}'" if dialect == "postgresql" else f"CAST({cell} AS TEXT)"
+    text = query.define(f"{name} as written", f"trim({written})")
+    is_blank = f"{text} IS NULL OR {text} IN ({_literals(reader.blanks.words | USUAL_WORDS, dialect)})"
+    day = query.define(f"{name} day", case([(f"substr({text}, 11, 1) IN ('', ' ', 'T')", f"substr({text}, 1, 10)")]))
+    parsed = query.define(f"{name} parsed", _AS_DATE[dialect].format(day=day))
+    spelled, days = (template.format(parsed) for template in _FROM_DATE[dialect])
+    value = query.define(name, case([(is_blank, "NULL"), (f"{spelled} = {day}", days)]))
+    return value, query.define(f"bad {name}", f"{value} IS NULL AND NOT ({is_blank})")
 
 
 def _read_level(name: str, cell: str, reader: LevelReader, query: Query, unknown: float) -> str:

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats
-from oddsmith.scoring.inputs.cells import LevelReader, NumberReader, Reader
+from oddsmith.scoring.inputs.cells import LevelReader, NumberReader
+from oddsmith.scoring.inputs.dates import DateReader
 from oddsmith.tabular.values import Labels, Written
 
+Reader = NumberReader | LevelReader | DateReader
 SentCells = Sequence[Any] | NDArray[Any] | Written | Labels
 
 _PLAIN = frozenset({float, int, type(None)})
@@ -27,7 +29,7 @@ def read_column(cells: SentCells, reader: Reader, out: Floats) -> dict[int, obje
         out[:] = nan
         return _read_texts(cells.levels, np.full(len(cells.levels), nan), cells.codes, reader, out)
     if isinstance(cells, Written):
-        assert isinstance(reader, NumberReader), "levels come as labels"
+        assert isinstance(reader, NumberReader), "levels and dates come as labels"
         out[:] = cells.numbers
         known = np.where(cells.is_percent, nan, reader.choose_readings(cells.readings))
         unread = _read_texts(cells.texts, known, cells.codes, reader, out)
@@ -45,6 +47,8 @@ def read_column(cells: SentCells, reader: Reader, out: Floats) -> dict[int, obje
 
 def _read_plain(cells: Sequence[Any] | NDArray[Any], reader: Reader, out: Floats) -> bool:
     """Whether every cell was an exact level; or a finite number or a null."""
+    if isinstance(reader, DateReader):
+        return False
     with suppress(KeyError, TypeError, OverflowError):
         if isinstance(reader, LevelReader):
             out[:] = list(map(reader.matcher.exact.__getitem__, cells))

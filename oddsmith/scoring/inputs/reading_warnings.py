@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from oddsmith.errors import Notice, listing, quote
-from oddsmith.scoring.inputs.cells import Blanks, LevelReader, Reader
+from oddsmith.scoring.inputs.cells import Blanks, LevelReader
+from oddsmith.scoring.inputs.columns import Reader
+from oddsmith.scoring.inputs.dates import DateReader
 from oddsmith.scoring.inputs.schema import InputSchema
 from oddsmith.tabular.profile import Column
 from oddsmith.tabular.spelling import missing_spellings
@@ -22,6 +24,8 @@ def reading_warnings(schema: InputSchema, table: "Table") -> list[Notice]:
 
 
 def _losses(reader: Reader, column: Column, table: "Table") -> Iterator[str]:
+    if isinstance(reader, DateReader):
+        return
     if isinstance(reader, LevelReader):
         levels = [word for word in missing_spellings(table.missing_values) if word in reader.matcher.exact]
         if levels and column.missing and not table.keeps_spellings:

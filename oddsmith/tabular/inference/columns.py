@@ -3,18 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import polars as pl
 
 from oddsmith.errors import Notice, listing, quote
 from oddsmith.tabular.cells import Cells, coalesce, null_unless, spell
 from oddsmith.tabular.inference import kinds
-from oddsmith.tabular.inference.dates import evident_order
+from oddsmith.tabular.inference.dates import count_late_and_old_years, evident_order, has_serials
 from oddsmith.tabular.inference.levels import merged_spellings, near_twins
 from oddsmith.tabular.inference.missing import without_missing
 from oddsmith.tabular.inference.numerals import MAX_SPELLED_VALUES, PLAIN_WHOLE, Numerals
 from oddsmith.tabular.inference.summary import summarise
-from oddsmith.tabular.options import ColumnType, DateOrder
+from oddsmith.tabular.options import ColumnType, ReadOptions
 from oddsmith.tabular.profile import Column
 from oddsmith.tabular.spelling import DecimalMark
 from oddsmith.tabular.typed import TypedColumn
@@ -52,12 +53,12 @@ class Draft:
         numerals = Numerals.of(cells)
         return cls(name, written_name, numerals.as_fractions() if is_fraction else numerals, missing, is_fraction)
 
-    def as_numbers(self, known_mark: DecimalMark | None, *, insist: bool) -> Finished:
+    def as_numbers(self, known_mark: DecimalMark | None, options: ReadOptions, *, insist: bool) -> Finished:
         mark, numerals = known_mark or ".", self.numerals
         numbers, written = numerals.numbers(mark), numerals.cells.text
         kind = "numeric" if insist else kinds.type_of_numbers(self.written_name, numbers)
         if kind != "numeric":
-            typed, warnings = self.as_text(kind, mark, known_mark)
+            typed, warnings = self.as_text(kind, mark, known_mark, options)
             if not kinds.is_named_as_identifier(self.written_name):
                 warnings.append(self._not_a_quantity(kind))
             return typed, warnings
@@ -84,7 +85,7 @@ class Draft:
         return TypedColumn(column, Cells.of(len(numbers), stored, text), original, known_mark), warnings
 
     def as_text(
-        self, kind: ColumnType | None, mark: DecimalMark, known_mark: DecimalMark | None, order: DateOrder | None = None
+        self, kind: ColumnType | None, mark: DecimalMark, known_mark: DecimalMark | None, options: ReadOptions
     ) -> Finished:
         text = self.numerals.cells.spelled()
         spellings, counts = self.numerals.spellings, self.numerals.counts
@@ -97,8 +98,10 @@ class Draft:
             text = text.replace(merged)
             warnings.append(self._merge_warning(merged))
         cells = Cells.of(len(text), text=text)
-        order = (order or evident_order(spellings)) if kind == "date" else None
-        column = summarise(Column(name=self.name, type=kind, decimal=mark, date_order=order), cells, len(spellings))
+        column = Column(name=self.name, type=kind, decimal=mark)
+        if kind == "date":
+            warnings += _settle_dates(column, spellings, counts, options)
+        column = summarise(column, cells, len(spellings))
         warnings += self._subtotal_warnings(column, text)
         if twins := near_twins(column.levels or {}):
             warnings.append(self._twin_warning(twins))
@@ -166,6 +169,26 @@ class Draft:
             f"not a default feature. If it is a quantity, name it in `features`, or give `types={self.name}:numeric`."
         )
         return Notice(code=f"{kind}_assumed", message=message)
+
+
+def _settle_dates(column: Column, spellings: pl.Series, counts: pl.Series, options: ReadOptions) -> list[Notice]:
+    """Records in `column` how its dates are read, and warns of what was assumed."""
+    column.date_order = options.date_order or evident_order(spellings)
+    column.two_digit_years, column.upload_year = options.two_digit_years, datetime.now(UTC).year
+    column.date_serials = has_serials(spellings)
+    warnings = []
+    late, old = count_late_and_old_years(spellings, counts, column.upload_year)
+    if not options.two_digit_years and 0 < late <= old:
+        column.two_digit_years = "past"
+        message = (
+            f"In column {quote(column.name)}, {late} rows have a two-digit year that would be after "
+            f"{column.upload_year}. They were read as 19xx. If they are to come, give `two_digit_years=future`."
+        )
+        warnings.append(Notice(code="century_assumed", message=message))
+    if column.date_serials:
+        message = f"In column {quote(column.name)}, numbers were read as a spreadsheet's dates: 45322 is 2024-01-31."
+        warnings.append(Notice(code="date_serials", message=message))
+    return warnings
 
 
 def _first_of(first: pl.Series | None, second: pl.Series | None) -> pl.Series | None:

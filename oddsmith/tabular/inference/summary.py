@@ -27,7 +27,7 @@ def summarise(column: Column, cells: Cells, spellings: int | None = None) -> Col
     else:
         summary["distinct"] = cells.spelled().drop_nulls().n_unique() if spellings is None else spellings
     if column.type == "date":
-        dates = read_dates(cells.spelled(), column.date_order)
+        dates = read_dates(cells.spelled(), column.date_rules)
         dates = dates if dates.null_count() == summary["missing"] else dates.clear()
         summary |= {"earliest": dates.min(), "latest": dates.max()}
     return column.model_copy(update=summary)
