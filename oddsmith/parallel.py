@@ -1,9 +1,9 @@
 """Spreading array work over the cores. Threads suffice: NumPy and libsvm release the GIL."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -17,8 +17,12 @@ def no_progress(_share: float) -> None:
     """For callers that nobody is watching."""
 
 
+@cache
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Counts the cores that this process may use, within its affinity and its container's CPU quota."""
+    from joblib import cpu_count  # type: ignore[import-untyped]
+
+    return int(cpu_count())
 
 
 def spare_cores() -> int:
