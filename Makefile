@@ -12,24 +12,30 @@ BIN := .venv/bin
 IN_PARALLEL := --numprocesses $(PROCESSES) --dist loadfile --no-loadscope-reorder
 
 install = $(if $(UV),$(UV) pip install --python $(1)/bin/python,$(1)/bin/python -m pip install --disable-pip-version-check) --quiet
+export PATH := $(PATH):$(CURDIR)/.peers/seaweedfs/bin
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test pytest test-cluster test-slow test-image test-lowest test-mlserver test-environments
+.PHONY: run test pytest test-external test-cluster test-slow test-image test-lowest test-mlserver test-environments
 .PHONY: faults bench lint openapi lock
 
 run: .venv/.requirements
 	$(BIN)/oddsmith serve --example --port $(PORT)
 
+# The first tier: it needs no other server and no browser.
 test: lint pytest
 
 pytest: .venv/.requirements-dev
-	$(BIN)/pytest $(IN_PARALLEL) $(TESTS)
+	$(BIN)/pytest $(IN_PARALLEL) -m "not external and not slow" $(TESTS)
 
-# Needs PostgreSQL and Redis installed. The tests start their own, on loopback.
+# The second tier: it needs the servers and browsers that .ci/run installs. The tests start their own, on loopback.
+test-external: test-environments
+	$(BIN)/pytest $(IN_PARALLEL) --cluster -m "external and not slow" $(TESTS)
+
+# The part of it that runs on PostgreSQL, Redis and S3.
 test-cluster: .venv/.requirements-dev
 	$(BIN)/pytest $(IN_PARALLEL) --cluster -m cluster $(TESTS)
 
-# Needs a JDK and SeaweedFS's `weed`, besides what .ci/run installs.
+# Needs a JDK, besides what .ci/run installs.
 test-slow: test-environments .peers/generator/installed.lock
 	$(BIN)/pytest $(IN_PARALLEL) --cluster --slow -m slow $(TESTS)
 
@@ -42,7 +48,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear .peers/lowest
 	$(PYTHON) tests/packaging/lowest.py > .peers/lowest/requirements.txt
 	$(call install,.peers/lowest) --requirement .peers/lowest/requirements.txt --editable ".[dev]"
-	.peers/lowest/bin/pytest $(IN_PARALLEL) $(TESTS)
+	.peers/lowest/bin/pytest $(IN_PARALLEL) -m "not external and not slow" $(TESTS)
 
 test-mlserver: test-environments
 	$(BIN)/pytest tests/routers/test_inference_clients.py -k mlserver

@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import ExitStack
 from functools import cache
 
@@ -13,8 +14,12 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 MARKS = {
     "backends": "under --cluster, run again with the shared service on PostgreSQL and Redis",
     "cluster": "runs on PostgreSQL or Redis; set automatically",
+    "external": "needs another server, a browser or another program, so is left out of `make test`",
     "slow": "too slow for every commit; runs only under --slow",
 }
+# Tests that use these fixtures, or are in these files, are marked external.
+EXTERNAL_FIXTURES = {"backends", "browser", "program"}
+EXTERNAL_FILES = ("test_browser*.py", "test_firefox.py")
 
 
 def pytest_addoption(parser):
@@ -48,11 +53,27 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "backends" in item.fixturenames:
             item.add_marker("cluster")
+        has_external_parts = EXTERNAL_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("cluster")
+        if has_external_parts or any(map(item.path.match, EXTERNAL_FILES)):
+            item.add_marker("external")
         if item.get_closest_marker("slow") and not config.getoption("slow"):
             item.add_marker(pytest.mark.skip(reason="slow: make test-slow"))
     yield
     # File by file, and SQLite first within each, so that a module's fixtures are made once for each back end.
     items.sort(key=lambda item: (item.path, item.get_closest_marker("cluster") is not None, position[item]))
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Gives the path of another program. Without it a test is skipped, or in CI fails."""
+
+    def find(name):
+        if (path := shutil.which(name) or shutil.which(name, path="/usr/sbin")) is None:
+            assert "CI" not in os.environ, f"CI must install {name}"
+            pytest.skip(f"no `{name}` on PATH")
+        return path
+
+    return find
 
 
 @pytest.fixture(scope="session")

@@ -31,6 +31,7 @@ def try_out(page, operation_id):
     return operation
 
 
+@pytest.mark.external
 def test_trying_things_out_while_signed_in(prefixed, page):
     key = prefixed.command("keys", "create", "ada", "--role", "analyst").stdout.strip()
     page.goto(f"{prefixed.url}/oddsmith/docs")

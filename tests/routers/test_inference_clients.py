@@ -95,6 +95,7 @@ def test_triton_raises_the_services_own_message(client, default_model):
 
 
 @pytest.mark.skipif(not (MLSERVER / "installed.lock").exists(), reason="needs MLServer: make test-mlserver")
+@pytest.mark.external
 def test_mlserver_encodes_the_requests_and_decodes_the_replies(service, default_dataset, default_model, numeric_model):
     imputing = service.train(default_dataset, missing="impute")["name"]
     numbers = [{"balance": row["balance"], "income": row["income"]} for row in ROWS]

@@ -35,6 +35,7 @@ def front(request, behind, tmp_path):
         yield running
 
 
+@pytest.mark.external
 def test_signing_in(behind, front):
     def sign_in(**headers):
         return front.http.post("/sign-in", data={"key": behind.key}, headers=headers)
@@ -47,6 +48,7 @@ def test_signing_in(behind, front):
     assert "Secure" in sign_in().headers["set-cookie"]
 
 
+@pytest.mark.external
 def test_locations_lead_back_through_the_proxy(behind, front):
     front.http.headers.update(behind.bearer)
     assert front.http.get("/v1/models/?limit=1", follow_redirects=True).url == f"{front.url}/v1/models?limit=1"
@@ -54,6 +56,7 @@ def test_locations_lead_back_through_the_proxy(behind, front):
     assert ok(front.http.get(front.origin + made.headers["location"])) == ok(made, 201)
 
 
+@pytest.mark.external
 def test_the_openapi_page_stays_under_the_prefix(front):
     assert ok(front.http.get("/openapi.json"))["servers"] == [{"url": "/oddsmith"}]
     addresses = re.findall(r'(?:src=|href=|"url": )"([^"]+)"', front.http.get("/docs").text)
@@ -61,6 +64,7 @@ def test_the_openapi_page_stays_under_the_prefix(front):
     assert all(front.http.head(front.origin + address).is_success for address in addresses)
 
 
+@pytest.mark.external
 def test_the_example_lets_a_large_body_reach_the_service(behind, tmp_path):
     with proxy.nginx(behind, tmp_path) as front:
         response = front.http.post("/v1/models", content=bytes(2**21), headers=behind.bearer)

@@ -26,6 +26,7 @@ from oddsmith.tabular.profile import Profile
 
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table
+    from oddsmith.training.incomplete import DropCost
 
 _BASE_MEMORY = 2048 * MIB
 
@@ -48,7 +49,10 @@ class WrittenTable:
 async def create(context: Context, caller: Caller, name: str, upload: Upload, options: ReadOptions) -> Dataset:
     def save() -> Dataset:
         def make() -> DatasetRow:
-            return add(context, session, name, caller.name, written, "dataset.uploaded")
+            row = add(context, session, name, caller.name, written, "dataset.uploaded")
+            given = options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
+            row.profile = row.profile | {"options": given}
+            return row
 
         with context.store.write() as session:
             request = [name, upload.sha256, as_fingerprinted(options)]
@@ -137,6 +141,13 @@ def open_table(
     return Table.open(
         context.store.files.path(row), dataset.columns, names, offset, rows, dataset.reading.missing_values
     )
+
+
+def drop_cost(context: Context, dataset_id: str, target: str, features: list[str]) -> "DropCost":
+    """For child processes: what a training would lose by dropping incomplete rows."""
+    from oddsmith.training.incomplete import cost_of_dropping
+
+    return cost_of_dropping(open_table(context, dataset_id, [target, *features]), target, features)
 
 
 async def read_rows(context: Context, reference: str, paging: Paging) -> Page[dict[str, Any]]:
