@@ -4,17 +4,27 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Progress = Callable[[float], None]
 
 _THREAD_NAME = "parallel"
 
 
-def no_progress(_share: float) -> None:
+class Progress(Protocol):
+    """Hears the share of the work that is done and, when a new stage begins, what it is."""
+
+    def __call__(self, share: float, stage: str | None = None, /) -> None: ...
+
+
+def no_progress(_share: float, _stage: str | None = None, /) -> None:
     """For callers that nobody is watching."""
+
+
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """Returns the progress of a step that takes the whole from the share `start` to `end`."""
+    return lambda share, stage=None: progress(start + share * (end - start), stage)
 
 
 @cache

@@ -50,15 +50,16 @@ def perform(settings: Settings, claim: Claim) -> None:
 
 
 def _progress_reporter(context: Context, claim: Claim) -> Progress:
-    reported_at = time.monotonic()
+    """Records each new stage at once, and the share done a few times a second."""
+    reported_at, current_stage = time.monotonic(), None
 
-    def report(share: float) -> None:
-        nonlocal reported_at
-        if time.monotonic() - reported_at < _PROGRESS_SECONDS:
+    def report(share: float, stage: str | None = None) -> None:
+        nonlocal reported_at, current_stage
+        if stage in (None, current_stage) and time.monotonic() - reported_at < _PROGRESS_SECONDS:
             return
-        reported_at = time.monotonic()
+        reported_at, current_stage = time.monotonic(), stage or current_stage
         with suppress(*DATABASE_TROUBLE), context.store.write() as session:
             if job := claim.job(session):
-                job.progress = max(job.progress, min(share, 1.0))
+                job.progress, job.stage = max(job.progress, min(share, 1.0)), current_stage
 
     return report
