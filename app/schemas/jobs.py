@@ -17,9 +17,6 @@ class Job(Resource, Generic[Made]):
     models: list[str] = Field(
         default=[], description="The models that it is for, as its request named them.", examples=[["default-risk"]]
     )
-    datasets: list[str] = Field(
-        default=[], description="The names of the datasets that it reads or makes.", examples=[["loans"]]
-    )
     status: Status = Field(description="`queued` or `running`, then `succeeded`, `failed` or `cancelled`.")
     progress: float = Field(description="The share done, from 0 to 1.")
     stage: str | None = Field(default=None, description="What it is doing, in words, while it runs.")

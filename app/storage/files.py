@@ -1,8 +1,10 @@
 """The store's files. Each is written in a scratch folder, sealed, then recorded by a transaction, and never changes."""
 
+import fcntl
 import hashlib
 import os
 import shutil
+import sys
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -83,7 +85,10 @@ class Files(ABC):
         found = self.ids()
         with self._database.write() as session:
             needed = self._needed(session)
-        self._remove(found - needed)
+        self.keep_only(needed, among=found)
+
+    def keep_only(self, needed: set[str], among: set[str]) -> None:
+        self._remove(among - needed)
 
     def tidy(self) -> None:
         """The part of the sweep that concerns this machine alone."""
@@ -95,7 +100,10 @@ class Files(ABC):
         return [folder for folder in self._scratch.iterdir() if is_abandoned(folder)]
 
     def _needed(self, session: Session) -> set[str]:
-        return {file.id for file in recorded_files(session)}
+        queries = (
+            select(func.coalesce(table.file_id, table.id)).where(table.checksum.is_not(None)) for table in FILE_TABLES
+        )
+        return {file_id for query in queries for file_id in session.scalars(query)}
 
     @abstractmethod
     def ids(self) -> set[str]:
@@ -129,16 +137,6 @@ class Files(ABC):
     def _remove(self, ids: set[str]) -> None: ...
 
 
-def recorded_files(session: Session) -> set[StoredFile]:
-    """A file that several rows share counts once."""
-    return {
-        StoredFile(table.folder, file_id, checksum)
-        for table in FILE_TABLES
-        for file_id, checksum in session.execute(select(func.coalesce(table.file_id, table.id), table.checksum))
-        if checksum
-    }
-
-
 def checksum_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -161,6 +159,9 @@ def _remembered_checksum(path: Path, _size: int, _changed_at: int) -> str:
 def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        if sys.platform == "darwin":  # There, fsync leaves the bytes in the drive's cache.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)

@@ -25,10 +25,12 @@ _RETRY_SECONDS = 0.25
 _DEFAULTS = {"connect_timeout": _CONNECT_SECONDS, "keepalives_idle": 5, "keepalives_interval": 2, "keepalives_count": 5}
 
 
-def postgresql_engine(url: URL) -> Engine:
+def postgresql_engine(url: URL, application_name: str) -> Engine:
     url = url.set(drivername="postgresql+psycopg")
     engine = create_engine(url, hide_parameters=True, pool_pre_ping=True)
-    server = _Server(_DEFAULTS | dict(engine.dialect.create_connect_args(url)[1]))
+    # Behind a pooler, a statement that was prepared in one transaction may be unknown in the next.
+    own = {"application_name": application_name, "prepare_threshold": None}
+    server = _Server(_DEFAULTS | own | dict(engine.dialect.create_connect_args(url)[1]))
     event.listen(engine, "do_connect", lambda *_: server.connect())
     event.listen(engine, "handle_error", _reconnect_if_read_only)
     return engine

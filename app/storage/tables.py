@@ -143,6 +143,8 @@ class ReportRow(FileRecord):
     kind: Mapped[str] = mapped_column(index=True)
     version_id: Mapped[str | None] = mapped_column(ForeignKey("versions.id", ondelete="CASCADE"), index=True)
     document: Mapped[Document]
+    # As for a job.
+    names: Mapped[list[str]] = mapped_column(JSON, default=list)
 
 
 class JobRow(Record):
@@ -150,9 +152,10 @@ class JobRow(Record):
 
     kind: Mapped[str]
     payload: Mapped[Document]
-    # The names of the models that it is for, and of the datasets that it reads or makes.
+    # The models that it is for, as its request named them.
     models: Mapped[list[str]] = mapped_column(JSON, default=list)
-    datasets: Mapped[list[str]] = mapped_column(JSON, default=list)
+    # Of every model and dataset that it tells of, all of which a confined key must be allowed to see.
+    names: Mapped[list[str]] = mapped_column(JSON, default=list)
     status: Mapped[str] = mapped_column(default="queued", index=True)
     progress: Mapped[float] = mapped_column(default=0.0)
     stage: Mapped[str | None]

@@ -1,6 +1,6 @@
-"""Confine keys and let them expire, and give jobs a stage and the names of their datasets."""
+"""Confine keys and let them expire, and give jobs a stage."""
 
-import re
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,20 +13,29 @@ def upgrade() -> None:
     op.add_column("keys", sa.Column("only", sa.JSON(none_as_null=True), nullable=True))
     op.add_column("keys", sa.Column("expires_at", sa.DateTime(), nullable=True))
     op.add_column("jobs", sa.Column("stage", sa.String(), nullable=True))
-    op.add_column("jobs", sa.Column("datasets", sa.JSON(), server_default="[]", nullable=False))
-    with op.batch_alter_table("jobs") as jobs:
-        jobs.alter_column("datasets", server_default=None)
-    _name_the_datasets_of_jobs(op.get_bind())
+    _add_names("jobs", "payload", "result", "models")
+    _add_names("reports", "document")
 
 
-def _name_the_datasets_of_jobs(connection: sa.Connection) -> None:
-    """Find the datasets that each job read by the ids in its payload. A snapshot also made one."""
-    columns = (sa.column("id"), sa.column("kind"), sa.column("payload", sa.JSON), sa.column("datasets", sa.JSON))
-    jobs = sa.table("jobs", *columns)
-    name_of = {row.id: row.name for row in connection.execute(sa.text("SELECT id, name FROM datasets"))}
-    for job in connection.execute(sa.select(jobs)).all():
-        names = {name_of[word] for word in re.findall(r"\w+", str(job.payload)) if word in name_of}
-        if job.kind == "log_snapshot":
-            names.add(job.payload["name"])
-        if names:
-            connection.execute(sa.update(jobs).where(jobs.c.id == job.id).values(datasets=sorted(names)))
+def _add_names(table_name: str, *documents: str) -> None:
+    """Give each row the names of the models and datasets that its documents tell of."""
+    op.add_column(table_name, sa.Column("names", sa.JSON(), server_default="[]", nullable=False))
+    with op.batch_alter_table(table_name) as batch:
+        batch.alter_column("names", server_default=None)
+    table = sa.table(table_name, sa.column("id"), *(sa.column(name, sa.JSON) for name in (*documents, "names")))
+    connection = op.get_bind()
+    for row_id in connection.scalars(sa.select(table.c.id)).all():
+        row = dict(connection.execute(sa.select(table).where(table.c.id == row_id)).mappings().one())
+        names = {*_names_in(row), *(reference.partition("@")[0] for reference in row.get("models", ()))}
+        if made := row.get("payload", {}).get("name"):
+            names.add(made)
+        connection.execute(sa.update(table).where(table.c.id == row_id).values(names=sorted(names)))
+
+
+def _names_in(document: object) -> Iterator[str]:
+    if isinstance(document, dict):
+        if isinstance(document.get("name"), str) and document.keys() & {"version", "sha256"}:
+            yield document["name"]
+        document = list(document.values())
+    for part in document if isinstance(document, list) else ():
+        yield from _names_in(part)

@@ -7,9 +7,12 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, event, insert, select, text
 
+from app.storage import database
+from app.storage.backup import copy_store
 from app.storage.database import Database
 from app.storage.store import FORMAT, Store, migrations_folder
-from app.storage.tables import JobRow, VersionRow
+from app.storage.tables import JobRow, ReportRow, VersionRow
+from oddsmith.errors import ConflictError
 from tests.harness import ROOT
 
 
@@ -58,6 +61,9 @@ def test_every_row_and_file_comes_through(released):
         versions = session.scalars(select(VersionRow)).all()
         assert {store.files.path(row).name for row in versions} == {row["id"] for row in rows["versions"]} != set()
         assert {tuple(models) for models in session.scalars(select(JobRow.models))} == {()}
+        names = {row["name"] for row in rows["versions"] + rows["datasets"]}
+        told_of = [*session.scalars(select(JobRow.names)), *session.scalars(select(ReportRow.names))]
+        assert all(own and set(own) <= names for own in told_of)
 
 
 def test_a_migration_that_is_cut_short_changes_nothing(released):
@@ -73,4 +79,32 @@ def test_a_migration_that_is_cut_short_changes_nothing(released):
     assert (format_of(store), contents(store, schema)) == ("0001", rows)
     event.remove(store.engine, "before_cursor_execute", lose_the_database)
     store.prepare()
+    assert format_of(store) == FORMAT
+
+
+def test_opening_and_backing_up_leave_an_older_store_as_it_is(released, tmp_path, fresh_backend):
+    store, schema, rows = released
+    with pytest.raises(ConflictError, match=r"has format 0001.*oddsmith migrate"):
+        store.open()
+    backup, restored = Store(tmp_path / "backup"), Store(tmp_path / "restored", fresh_backend().get("database_url"))
+    copy_store(store, backup)
+    copy_store(backup, restored)
+    for each in (store, restored):
+        assert (format_of(each), contents(each, schema), each.files.ids()) == ("0001", rows, backup.files.ids())
+    restored.prepare()
+    assert (format_of(backup), format_of(restored)) == ("0001", FORMAT)
+
+
+@pytest.mark.parametrize("way_out", ["stop it", "force"])
+def test_a_store_is_not_migrated_beneath_an_older_service(released, monkeypatch, way_out):
+    store, _, _ = released
+    monkeypatch.setattr(database, "LEAVING_SECONDS", 0.3)
+    older = Database(store.folder, None if store.is_sqlite else str(store.engine.url), application_name="")
+    assert format_of(older) == "0001"
+    with pytest.raises(ConflictError, match="another program is connected"):
+        store.prepare()
+    assert format_of(older) == "0001"
+    if way_out == "stop it":
+        older.engine.dispose()
+    store.prepare(force=way_out == "force")
     assert format_of(store) == FORMAT

@@ -25,7 +25,7 @@ from oddsmith.errors import InvalidError, NotFoundError, quote
 def start(context: Context, caller: Caller, reference: str, request: LogRequest) -> DecisionLog:
     """Starts recording, or changes the settings. It returns once every API process knows."""
     with context.store.write() as session:
-        version = models.as_reply(session, models.find(session, reference))
+        version = models.as_reply(session, models.find_any(session, reference))
         if request.id_column in (version.target, *version.features):
             raise InvalidError(
                 "invalid_id_column",
@@ -45,7 +45,7 @@ def start(context: Context, caller: Caller, reference: str, request: LogRequest)
 def stop(context: Context, caller: Caller, reference: str) -> None:
     """Stops recording. What is recorded stays, and still expires."""
     with context.store.write() as session:
-        log = decisions.find_log(session, models.find(session, reference).name)
+        log = decisions.find_log(session, models.find_any(session, reference).name)
         if log is None or not log.recording:
             return
         log.recording = False
@@ -55,7 +55,7 @@ def stop(context: Context, caller: Caller, reference: str) -> None:
 
 def get(context: Context, reference: str) -> DecisionLog:
     with context.store.read() as session:
-        name = models.find(session, reference).name
+        name = models.find_any(session, reference).name
         if (log := decisions.find_log(session, name)) is None:
             return DecisionLog(model=name)
         return DecisionLog(
@@ -104,7 +104,7 @@ def _let_caches_lapse(context: Context) -> None:
 
 
 def _log_and_id(session: Session, reference: str, decision_id: str) -> tuple[LogRow, str]:
-    name = models.find(session, reference).name
+    name = models.find_any(session, reference).name
     log, clean_id = decisions.find_log(session, name), as_id(decision_id)
     if log is None or not clean_id:
         raise _no_such_id(name, decision_id)

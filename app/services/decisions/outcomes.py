@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import anyio
-from oddsmith.scoring.inputs.cells import LevelMatcher
-from oddsmith.scoring.inputs.rows import cell_fault, place_of
 from sqlalchemy.orm import Session
 
 from app.schemas.decisions import OutcomesRequest, OutcomesStored
@@ -21,6 +19,8 @@ from app.storage.decision_tables import LogRow
 from app.storage.tables import AuditRow, now
 from oddsmith.arrays import Ints
 from oddsmith.errors import MAX_FAULTS, ConflictError, InvalidError, listing, quote
+from oddsmith.scoring.inputs.cells import LevelMatcher
+from oddsmith.scoring.inputs.rows import cell_fault, place_of
 from oddsmith.training.checks import require_columns
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def _report(context: Context, caller: Caller, reference: str, request: OutcomesR
     counts = OutcomesStored(matched=matched, unmatched=len(batch.outcomes) - matched, skipped=batch.skipped)
 
     def store() -> AuditRow:
-        models.find(session, log.name)  # Outcomes must not outlive a model that was deleted meanwhile.
+        models.find_any(session, log.name)  # Outcomes must not outlive a model that was deleted meanwhile.
         decision_outcomes.put(session, log, batch.outcomes, now())
         entry = audit.record(session, caller.name, "outcomes.reported", log.name, **dict(counts))
         session.flush()
@@ -65,7 +65,7 @@ def _report(context: Context, caller: Caller, reference: str, request: OutcomesR
 
 
 def _model_and_log(session: Session, reference: str) -> tuple[ModelVersion, LogRow]:
-    version = models.as_reply(session, models.find(session, reference))
+    version = models.as_reply(session, models.find_any(session, reference))
     if (log := decisions.find_log(session, version.name)) is None:
         raise ConflictError(
             "no_log", f"{version.name} has no decision log to hold outcomes. Switch it on first.", topic="log"

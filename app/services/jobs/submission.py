@@ -1,6 +1,5 @@
 """Submitting, watching and cancelling jobs."""
 
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from app.services.access import audit
 from app.services.access.callers import Caller
 from app.services.context import Context
 from app.services.records import as_fingerprinted, find_by_id, made_before, make_once, page_of, resource_fields
-from app.storage.tables import DatasetRow, Document, JobRow
+from app.storage.tables import JobRow
 from oddsmith.errors import UnavailableError
 from oddsmith.parallel import Progress
 
@@ -31,7 +30,6 @@ Save = Callable[[Session], BaseModel]
 AnyJob = Job[dict[str, Any]]
 
 _POLL_SECONDS = (0.015, 0.25)
-_RECORD_ID = re.compile(r"\b[0-9a-f]{32}\b")
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def submit(context: Context, caller: Caller, task: Task[Payload], request: BaseM
             )
         due_at = ledger.after(context.settings.lease_seconds)
         job = JobRow(kind=task.kind, payload=payload.model_dump(mode="json"), created_by=caller.name, due_at=due_at)
-        job.models, job.datasets = _models_named(request), _datasets_named(session, request, job.payload)
+        job.models = _models_named(request)
         session.add(job)
         session.flush()
         return job
@@ -133,14 +131,6 @@ def _models_named(request: BaseModel) -> list[str]:
     return [name for name in fields.get("models") or [fields.get("model") or fields.get("name")] if name]
 
 
-def _datasets_named(session: Session, request: BaseModel, payload: Document) -> list[str]:
-    """Name the datasets whose ids the payload holds and, where a request has both `model` and `name`, the new one."""
-    read = select(DatasetRow.name).where(DatasetRow.id.in_(_RECORD_ID.findall(str(payload))))
-    fields = dict(request)
-    made = [fields["name"]] if fields.get("model") and fields.get("name") else []
-    return sorted({*session.scalars(read), *made})
-
-
 def _asked(request: BaseModel) -> object:
     return [type(request).__name__, as_fingerprinted(request)]
 
@@ -158,7 +148,6 @@ def _shape(job: JobRow) -> AnyJob:
         **resource_fields(job),
         kind=job.kind,
         models=job.models,
-        datasets=job.datasets,
         status=Status(job.status),
         progress=job.progress,
         stage=job.stage,

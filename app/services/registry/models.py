@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from oddsmith.scoring.inputs.reading import ModelReading
 from sqlalchemy import ColumnElement, delete, exists, select
 from sqlalchemy.orm import Session, aliased, defer
 
@@ -19,6 +18,7 @@ from app.services.registry import datasets
 from app.storage import decisions
 from app.storage.tables import AliasRow, VersionRow
 from oddsmith.errors import ConflictError, NotFoundError, Notice, quote
+from oddsmith.scoring.inputs.reading import ModelReading
 
 LIVE = "live"
 LATEST = "latest"
@@ -40,7 +40,17 @@ def find(session: Session, reference: str) -> VersionRow:
         return row
     if not has_versions(session, name):
         raise NotFoundError("not_found", f"There is no model named {quote(name)}.", topic="model")
+    if label == LIVE:
+        raise NotFoundError("not_found", f"{name} has no live version yet: another admin must promote one.")
     raise NotFoundError("not_found", f"{name} has no version or alias {quote(label)}.", topic="version")
+
+
+def find_any(session: Session, reference: str) -> VersionRow:
+    """Like `find`, but a bare name that has no live version gives its latest."""
+    awaits_promotion = "@" not in reference and not session.scalar(
+        select(AliasRow.version).where(is_named(AliasRow.name, reference), AliasRow.alias == LIVE)
+    )
+    return find(session, f"{reference}@{LATEST}" if awaits_promotion else reference)
 
 
 def find_by_version_id(session: Session, version_id: str) -> VersionRow:
@@ -63,20 +73,20 @@ def list_models(context: Context, paging: Paging) -> Page[ModelVersion]:
 def list_briefs(context: Context, paging: Paging, name: str | None = None) -> Page[ModelBrief]:
     """The versions of one name, or else the newest version under each."""
     with context.store.read() as session:
-        where = _is_newest() if name is None else VersionRow.name == find(session, name).name
+        where = _is_newest() if name is None else VersionRow.name == find_any(session, name).name
         return page_of(session, VersionRow, paging, partial(_brief, session), where)
 
 
 def list_versions(context: Context, name: str, paging: Paging) -> Page[ModelVersion]:
     with context.store.read() as session:
-        same_name = VersionRow.name == find(session, name).name
+        same_name = VersionRow.name == find_any(session, name).name
         return page_of(session, VersionRow, paging, lambda row: as_reply(session, row), same_name)
 
 
 def delete_model(context: Context, caller: Caller, reference: str) -> None:
     """A bare name deletes every version; `name@…` deletes one."""
     with context.store.write() as session:
-        named = find(session, reference)
+        named = find_any(session, reference)
         versions = list(session.scalars(select(VersionRow.version).filter_by(name=named.name)))
         if "@" in reference and len(versions) > 1:
             versions = [named.version]
@@ -117,7 +127,7 @@ def _registration(session: Session, row: VersionRow) -> dict[str, Any]:
         "name": row.name,
         "version": row.version,
         "aliases": sorted(alias for alias, version in pointers.items() if version == row.version),
-        "live_version": pointers[LIVE],
+        "live_version": pointers.get(LIVE),
         "created_at": row.created_at,
         "created_by": row.created_by,
     }
