@@ -14,7 +14,7 @@ from benchmarks.stage import LARGE_ROWS, Stage
 from oddsmith.classifiers.kernel.machines import TOLERANCE
 from oddsmith.evaluation.estimates import Estimate, evaluate
 from oddsmith.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, LeaveOneOut
-from oddsmith.evaluation.resampling import Candidate, Trial
+from oddsmith.evaluation.resampling import Candidate, Resampler
 from oddsmith.limits import Limits
 from oddsmith.training import fitting
 
@@ -96,7 +96,7 @@ def large_fit(stage: Stage) -> Iterator[Figure]:
 
 
 def _evaluate(candidate: Candidate, method: AnyMethod) -> Estimate:
-    return evaluate(Trial([candidate], method, Limits()))[0]
+    return evaluate(Resampler([candidate], method, Limits()))[0]
 
 
 def _refit(candidate: Candidate) -> object:

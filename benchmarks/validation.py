@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from oddsmith.scoring.recipe import Recipe
 
 from benchmarks.figures import Figure, Measure, interleaved, milliseconds
 from benchmarks.stage import LARGE_ROWS, Stage
@@ -18,8 +17,9 @@ from oddsmith.evaluation.estimates import evaluate
 from oddsmith.evaluation.grades import backtest
 from oddsmith.evaluation.methods import OnTraining
 from oddsmith.evaluation.overlap import find_overlap
-from oddsmith.evaluation.resampling import Candidate, Trial
+from oddsmith.evaluation.resampling import Candidate, Resampler
 from oddsmith.limits import Limits
+from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.ingest import ingest
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.table import Table
@@ -77,7 +77,7 @@ def _tests_alone(earlier: Path, later: Path) -> dict[str, Measure]:
     read_training, test = stored(earlier), stored(later)()
     training = read_training()
     model, cases, _ = fitting.train(training, Recipe.model_validate(_RECIPE), Limits())
-    tally = evaluate(Trial([Candidate(model, cases)], OnTraining(type="training"), Limits())).tally
+    tally = evaluate(Resampler([Candidate(model, cases)], OnTraining(type="training"), Limits())).tally
     return {
         "calibration": milliseconds(lambda: (check_calibration(tally), backtest(tally, model.grades))),
         "overlap": milliseconds(

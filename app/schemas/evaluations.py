@@ -9,13 +9,13 @@ from oddsmith.evaluation.comparison import RankingMetric, Standing
 from oddsmith.evaluation.curve_points import Point
 from oddsmith.evaluation.estimates import Estimate
 from oddsmith.evaluation.methods import AnyMethod, Random, Seed
-from oddsmith.evaluation.study import RowUsage
+from oddsmith.evaluation.preparation import RowUsage
 
 MOST_COMPARED = 20
 MOST_SEGMENTING_COLUMNS = 10
 
 
-class _TrialRequest(RequestBody):
+class _JudgingRequest(RequestBody):
     method: AnyMethod = Field(description="Which rows are judged, and by which fit.")
     seed: Seed | None = Field(default=None, description="Another place to give the method's `seed`.")
     by: list[str] = Field(
@@ -36,14 +36,14 @@ class _TrialRequest(RequestBody):
         return self
 
 
-class EvaluationRequest(_TrialRequest):
+class EvaluationRequest(_JudgingRequest):
     """Which model to judge, and how."""
 
     model: ModelReference
     threshold: Threshold | None = Field(default=None, description="Label by this threshold in place of the model's.")
 
 
-class ComparisonRequest(_TrialRequest):
+class ComparisonRequest(_JudgingRequest):
     """Models of one target to judge on the same rows."""
 
     models: list[ModelReference] = Field(

@@ -17,6 +17,7 @@ _MATERIAL_ODDS_RATIO = 1.1
 _MATERIAL_SLOPE = 1.25
 # With log-odds closer together than this, no slope moves a probability enough to matter.
 _LEAST_SPREAD = 0.1
+_CALIBRATE = "If these rows are like those that the model will score, calibrate it before its probabilities are used."
 
 
 class CalibrationTest(BaseModel):
@@ -50,8 +51,8 @@ class _Residuals(NamedTuple):
         return _two_sided(self.z(along) or 0.0) < _CHANCE
 
 
-def check_calibration(tally: Tally) -> tuple[CalibrationTest, list[Notice]]:
-    """For two classes. It warns when the level or the slope is off both beyond chance and by enough to matter."""
+def check_calibration(tally: Tally, advice: str = _CALIBRATE) -> tuple[CalibrationTest, list[Notice]]:
+    """Tests a two-class tally, and warns when the level or the slope is off beyond chance and by enough to matter."""
     ((positive, ranking),) = tally.probabilities.items()
     sides = (ranking.positives, ranking.negatives)
     p = moved_in(np.concatenate([side.values for side in sides]))
@@ -89,10 +90,7 @@ def check_calibration(tally: Tally) -> tuple[CalibrationTest, list[Notice]]:
                 f"too {'extreme' if slope < 1 else 'close together'}: the calibration slope is {slope:.2f}, "
                 "where 1 is right"
             )
-    message = (
-        f"The probabilities are {'. They are also '.join(faults)}. That is more than chance. If these rows are like "
-        "those that the model will score, calibrate it before its probabilities are used."
-    )
+    message = f"The probabilities are {'. They are also '.join(faults)}. That is more than chance. {advice}"
     return found, [Notice(code="miscalibrated", message=message)] if faults else []
 
 

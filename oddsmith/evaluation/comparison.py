@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from oddsmith.evaluation.differences import Paired
 from oddsmith.evaluation.estimates import Collector, Estimate
 from oddsmith.evaluation.intervals import Interval
-from oddsmith.evaluation.resampling import Trial
+from oddsmith.evaluation.resampling import Resampler
 from oddsmith.evaluation.segmentation import Segmentation
 from oddsmith.metrics.figures import in_words, loss, measure
 from oddsmith.metrics.tally import Tally
@@ -18,6 +18,10 @@ RankingMetric = Literal[
     "auc", "gini", "ks", "average_precision", "error", "accuracy", "balanced_accuracy",
     "sensitivity", "specificity", "precision", "f1", "brier", "log_loss",
 ]  # fmt: skip
+_NO_WINNER = (
+    "No winner can be named: only the approved have outcomes, and a model that does better on them may do worse on "
+    "all applicants."
+)
 
 
 class Difference(BaseModel):
@@ -41,22 +45,27 @@ class Standing(Estimate):
     )
     auc_difference: Difference | None = Field(description="Null for the best model, and above two classes.")
     error_difference: Difference | None = Field(description="Null for the best model.")
-    beyond_noise: bool | None = Field(description="Whether the interval of `difference` leaves out 0.")
+    beyond_noise: bool | None = Field(
+        description="Whether the interval of `difference` leaves out 0. Null for the best model, and where only "
+        "the approved have outcomes."
+    )
     verdict: str = Field(description="Whether the gap to the best model is more than noise, in plain words.")
 
 
 def compare(
-    trial: Trial,
+    resampler: Resampler,
     names: Sequence[str],
     metric: RankingMetric,
     progress: Progress = no_progress,
     segmentations: Sequence[Segmentation] = (),
+    *,
+    approved_only: bool = False,
 ) -> list[tuple[int, Standing, Tally]]:
-    """Each candidate's position in the trial, its standing and its tally, best first."""
-    collectors = [Collector(trial, candidate, segmentations) for candidate in range(len(names))]
-    metrics: set[RankingMetric] = {metric, "error"} if trial.positive is None else {metric, "error", "auc"}
-    paired = {name: Paired(name, trial.positive, trial.is_bootstrap) for name in metrics}
-    for found in trial.rounds(progress):
+    """Returns each candidate's position, standing and tally, best first. The approved alone can name no winner."""
+    collectors = [Collector(resampler, candidate, segmentations) for candidate in range(len(names))]
+    metrics: set[RankingMetric] = {metric, "error"} if resampler.positive is None else {metric, "error", "auc"}
+    paired = {name: Paired(name, resampler.positive, resampler.is_bootstrap) for name in metrics}
+    for found in resampler.rounds(progress):
         predictions = [collector.record(found) for collector in collectors]
         measured = [measure(collector.tallies[-1]) for collector in collectors]
         for name, pairs in paired.items():
@@ -72,7 +81,10 @@ def compare(
         return Difference(estimate=own - leading, interval=paired[name].interval(own - leading, candidate, best))
 
     def standing(candidate: int) -> Standing:
-        if decisive := gap(metric, candidate):
+        decisive = gap(metric, candidate)
+        if approved_only:
+            beyond_noise, verdict = None, _NO_WINNER
+        elif decisive:
             beyond_noise, verdict = _verdict(noun, decisive, names[best])
         elif getattr(estimates[candidate].metrics, metric) is None:
             beyond_noise, verdict = None, f"Its {noun} is undefined on these rows."
@@ -81,7 +93,7 @@ def compare(
         return Standing(
             **dict(estimates[candidate]),
             difference=decisive and MetricDifference(**dict(decisive), metric=metric),
-            auc_difference=gap("auc", candidate) if trial.positive is not None else None,
+            auc_difference=gap("auc", candidate) if resampler.positive is not None else None,
             error_difference=gap("error", candidate),
             beyond_noise=beyond_noise,
             verdict=verdict,

@@ -38,6 +38,19 @@ class CalibrationPoint(BaseModel):
     count: int = Field(description="The predictions in the bin.")
 
 
+class BandPoint(BaseModel):
+    """A tenth of the rows, by probability. Where rows are judged many times, the counts are means over those times."""
+
+    rows: int = Field(description="The rows in the band.")
+    positives: int = Field(description="The positive rows among them.")
+    min_probability: float = Field(description="The lowest probability in the band.")
+    max_probability: float = Field(description="The highest.")
+    mean_probability: float = Field(description="Their mean probability.")
+    observed: float = Field(description="Their positive share.")
+    observed_interval: Interval = Field(description="Wilson's 95% interval for that.")
+    gain: float = Field(description="The share of all positives that are in this band or a riskier one.")
+
+
 class WeightedOutcomes(BaseModel):
     """The four counts in sampling weights, scaled to mean 1."""
 
@@ -62,4 +75,4 @@ class ThresholdPoint(BaseModel):
     weighted: WeightedOutcomes | None = Field(default=None, description="Null if the rows have no weights.")
 
 
-Point = RocPoint | PrecisionRecallPoint | LiftPoint | CalibrationPoint | ThresholdPoint
+Point = RocPoint | PrecisionRecallPoint | LiftPoint | CalibrationPoint | ThresholdPoint | BandPoint

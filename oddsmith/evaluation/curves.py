@@ -13,6 +13,7 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints
 from oddsmith.errors import InvalidError, listing, quote
 from oddsmith.evaluation.curve_points import (
+    BandPoint,
     CalibrationPoint,
     LiftPoint,
     Point,
@@ -28,6 +29,7 @@ from oddsmith.metrics.tally import Tally
 
 MOST_POINTS = 500
 _CALIBRATION_BINS = 10
+_BANDS = 10
 _APPROVAL_STEPS = 200
 
 
@@ -38,6 +40,7 @@ class CurveName(StrEnum):
     CALIBRATION = "calibration"
     THRESHOLDS = "thresholds"
     APPROVAL = "approval"
+    BANDS = "bands"
 
 
 class RocLine(NamedTuple):
@@ -120,6 +123,31 @@ def calibration(tally: Tally, j: int) -> list[CalibrationPoint]:
     ]
 
 
+def bands(tally: Tally, j: int) -> list[BandPoint]:
+    """Cuts the rows into ten bands of equal size, riskiest first. Tied rows stay together, so there may be fewer."""
+    ranking = tally.probabilities[j]
+    levels = ranking.levels()
+    bounds = np.append(-np.inf, levels)
+    below = len(ranking) - np.add(*ranking.rows_above(bounds))
+    # Each cut goes to the nearer end of the tie that it falls in.
+    nearest = ((below[:-1] + below[1:]) / 2).searchsorted(np.linspace(0, len(ranking), _BANDS + 1))
+
+    def band(first: int, end: int) -> BandPoint:
+        members = ranking.between(bounds[first], bounds[end])
+        return BandPoint(
+            rows=round(len(members) / tally.times_judged),
+            positives=round(len(members.positives) / tally.times_judged),
+            min_probability=levels[first],
+            max_probability=levels[end - 1],
+            mean_probability=members.mean,
+            observed=members.positive_share,
+            observed_interval=positive_share_interval(tally, members),
+            gain=float(ranking.above(bounds[first])[0]) / ranking.positives.total,
+        )
+
+    return list(starmap(band, pairwise(np.unique(nearest).tolist())))[::-1]
+
+
 def by_threshold(tally: Tally, j: int) -> list[ThresholdPoint]:
     """At each hundredth, and more closely where the predictions crowd."""
     ranking = tally.probabilities[j]
@@ -139,6 +167,7 @@ CURVES: dict[CurveName, Callable[[Tally, int], Sequence[Point]]] = {
     CurveName.CALIBRATION: calibration,
     CurveName.THRESHOLDS: by_threshold,
     CurveName.APPROVAL: approval,
+    CurveName.BANDS: bands,
 }
 
 

@@ -1,4 +1,4 @@
-"""What a trial shows of each model."""
+"""What the rounds of an evaluation show of each model."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +14,10 @@ from oddsmith.evaluation.bootstrap import BootstrapErrors, bootstrap_errors
 from oddsmith.evaluation.calibration import CalibrationTest, check_calibration
 from oddsmith.evaluation.grades import GradeTest, backtest
 from oddsmith.evaluation.judgement import Assessment, assess
-from oddsmith.evaluation.resampling import Round, Trial
+from oddsmith.evaluation.resampling import Resampler, Round
 from oddsmith.evaluation.segmentation import Segmentation
 from oddsmith.evaluation.segments import Segment, SegmentCollector, with_impact_ratios
+from oddsmith.metrics.outliers import find_outliers, outlier_warning
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.tally import Tally
 from oddsmith.parallel import Progress, cores, no_progress, parallel_map
@@ -47,9 +48,9 @@ class Result(NamedTuple):
 class Collector:
     """One candidate's tallies, kept round by round. The positive class is the first candidate's."""
 
-    def __init__(self, trial: Trial, candidate: int, segmentations: Sequence[Segmentation] = ()) -> None:
-        self._trial, self._candidate = trial, candidate
-        self._model, self._cases = trial.candidates[candidate]
+    def __init__(self, resampler: Resampler, candidate: int, segmentations: Sequence[Segmentation] = ()) -> None:
+        self._resampler, self._candidate = resampler, candidate
+        self._model, self._cases = resampler.candidates[candidate]
         self._judged = np.zeros(len(self._cases), dtype=np.bool_)
         self._optimisms: list[float] = []
         self._segments = [SegmentCollector(each, self._tally) for each in segmentations]
@@ -58,7 +59,7 @@ class Collector:
     def record(self, found: Round) -> Predictions:
         """Returns the candidate's predictions, with any score rising with the common positive class."""
         predictions = found.predictions[self._candidate]
-        if predictions.scores is not None and self._model.positive != self._trial.positive:
+        if predictions.scores is not None and self._model.positive != self._resampler.positive:
             predictions = predictions._replace(scores=-predictions.scores)
         self.tallies.append(self._tally(found.y, predictions, found.weights))
         if self._segments:
@@ -77,41 +78,62 @@ class Collector:
     def conclude(self, warnings: Sequence[Notice] = ()) -> Result:
         if not self.tallies:
             raise InvalidError("nothing_held_out", "Every sample drew every row. Use more `samples`.")
-        trial, model = self._trial, self._model
+        resampler, model = self._resampler, self._model
         pooled = Tally.pool(self.tallies, rows=int(self._judged.sum()))
-        is_positive = None if trial.positive is None else self._cases.y == trial.positive
+        is_positive = None if resampler.positive is None else self._cases.y == resampler.positive
         with ThreadPoolExecutor(cores() if pooled.counts.sum() >= _WORTH_THREADS else 1) as pool:
-            tested = None if trial.positive is None else pool.submit(check_calibration, pooled)
+            tested = None if resampler.positive is None else pool.submit(check_calibration, pooled)
             threshold = self._threshold(pooled)
-            assessed = pool.submit(assess, pooled, self.tallies, threshold, bootstrapped=trial.is_bootstrap)
+            assessed = pool.submit(assess, pooled, self.tallies, threshold, bootstrapped=resampler.is_bootstrap)
             by_column = pool.map(
-                lambda each: each.conclude(self._judged, is_positive, trial.is_bootstrap), self._segments
+                lambda each: each.conclude(self._judged, is_positive, resampler.is_bootstrap), self._segments
             )
-        found, segments = assessed.result(), list(chain.from_iterable(by_column))
+        found, columns = assessed.result(), _with_findings(list(by_column))
+        segments = list(chain.from_iterable(columns))
+        differing = outlier_warning({it.name: (it.finding, tally) for it, tally in segments if it.finding})
         calibration, miscalibrated = tested.result() if tested else (None, [])
-        found.warnings[:0] = [*warnings, *trial.warnings(self._candidate), *miscalibrated]
+        if miscalibrated and (column := next(filter(_explains_miscalibration, columns), None)):
+            where = ", ".join(it.name for it, _ in column if it.finding)
+            advice = f"The gap lies in {where}: the other rows show none, so do not adjust the whole model for it."
+            _, miscalibrated = check_calibration(pooled, advice)
+        found.warnings[:0] = [*warnings, *differing, *resampler.warnings(self._candidate), *miscalibrated]
         estimate = Estimate(
             **dict(found),
-            refits=trial.refit_count,
-            bootstrap=self._bootstrap_errors(found.metrics.error) if trial.is_bootstrap else None,
+            refits=resampler.refit_count,
+            bootstrap=self._bootstrap_errors(found.metrics.error) if resampler.is_bootstrap else None,
             calibration=calibration,
-            grades=backtest(pooled, model.grades) if model.grades and model.positive == trial.positive else None,
+            grades=backtest(pooled, model.grades) if model.grades and model.positive == resampler.positive else None,
             segments=with_impact_ratios([segment for segment, _ in segments]),
         )
         return Result(estimate, pooled, [tally for _, tally in segments])
 
     def _tally(self, y: Ints, predictions: Predictions, weights: Floats | None) -> Tally:
-        return Tally.of(self._model.classes, self._trial.positive, y, predictions, weights)
+        return Tally.of(self._model.classes, self._resampler.positive, y, predictions, weights)
 
     def _threshold(self, pooled: Tally) -> float | None:
         model = self._model
-        if model.threshold is None or (pooled.scores and self._trial.refit_count and not has_chosen_threshold(model)):
+        if model.threshold is None or (
+            pooled.scores and self._resampler.refit_count and not has_chosen_threshold(model)
+        ):
             return None
-        return model.threshold if model.positive == self._trial.positive else 1 - model.threshold
+        return model.threshold if model.positive == self._resampler.positive else 1 - model.threshold
 
     def _bootstrap_errors(self, out_of_bag: float) -> BootstrapErrors:
-        own = self._tally(self._cases.y, self._model.predict(self._cases.values), self._trial.weights)
+        own = self._tally(self._cases.y, self._model.predict(self._cases.values), self._resampler.weights)
         return bootstrap_errors(own.totals, out_of_bag, self._optimisms)
+
+
+def _with_findings(columns: list[list[tuple[Segment, Tally]]]) -> list[list[tuple[Segment, Tally]]]:
+    findings = find_outliers([[tally for _, tally in column] for column in columns])
+    for (segment, _), finding in zip(chain(*columns), chain(*findings), strict=True):
+        segment.finding = finding
+    return columns
+
+
+def _explains_miscalibration(column: Sequence[tuple[Segment, Tally]]) -> bool:
+    """Says whether the probabilities come true once the column's outlying segments are set aside."""
+    rest = [tally for segment, tally in column if not segment.finding]
+    return len(rest) < len(column) and not check_calibration(Tally.pool(rest, sum(each.rows for each in rest)))[1]
 
 
 def has_chosen_threshold(model: Model) -> bool:
@@ -121,13 +143,13 @@ def has_chosen_threshold(model: Model) -> bool:
 
 
 def evaluate(
-    trial: Trial,
+    resampler: Resampler,
     warnings: Sequence[Notice] = (),
     progress: Progress = no_progress,
     segmentations: Sequence[Segmentation] = (),
 ) -> Result:
-    """For a trial of one model."""
-    collector = Collector(trial, 0, segmentations)
-    for found in trial.rounds(progress):
+    """Judges the resampler's only model."""
+    collector = Collector(resampler, 0, segmentations)
+    for found in resampler.rounds(progress):
         collector.record(found)
     return collector.conclude(warnings)

@@ -92,4 +92,5 @@ class OutOfTime(_Method, serialize_by_alias=True):
 
 
 Resampling = Holdout | CrossValidation | LeaveOneOut | Bootstrap | OutOfTime
+HeldOut = Annotated[Holdout | OutOfTime, Field(discriminator="type")]
 AnyMethod = Annotated[OnTraining | OnDataset | Resampling, Field(discriminator="type")]

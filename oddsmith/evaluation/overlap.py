@@ -35,10 +35,12 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Overlap(NamedTuple):
-    repeats: int
+    repeats: int = 0
     """The test rows that equal a training row."""
-    by_chance: int
+    by_chance: int = 0
     """About how many would in an honest test set."""
+    same_ids: int = 0
+    """The further test rows whose log id is that of a training row."""
 
 
 def find_overlap(
@@ -80,10 +82,11 @@ def find_overlap(
 
 def overlap_warning(overlap: Overlap, rows: int, model_name: str) -> Notice:
     chance = f", where chance would explain about {overlap.by_chance:,}" if overlap.by_chance else ""
+    by_id = f" {overlap.same_ids:,} of them have the log id of a training row." if overlap.same_ids else ""
     return Notice(
         code="overlaps_training",
-        message=f"{overlap.repeats:,} of the {rows:,} rows judged repeat rows that {model_name} was trained on"
-        f"{chance}. These figures are not out of sample, and flatter it. Remove those rows from the test dataset.",
+        message=f"{overlap.repeats + overlap.same_ids:,} of the {rows:,} rows judged repeat rows that {model_name} was "
+        f"trained on{chance}.{by_id} These figures are not out of sample, and flatter it. Judge it without those rows.",
     )
 
 

@@ -1,6 +1,6 @@
 """Repeating a model's recipe on some of its rows."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cached_property
 
@@ -17,7 +17,13 @@ from oddsmith.scoring.transforms.settings import TRAITS
 from oddsmith.training import fitting
 from oddsmith.training.cases import Cases
 
-_MESSAGES_PER_CODE = 3
+# The only settings under which refits may share one encoding. Any other, such as one that chooses or derives features,
+# may learn from the rows, so a recipe that uses it is run whole in every refit.
+_LEARN_NOTHING = {
+    "target", "positive_class", "features", "exclude", "categorical", "classifier", "transforms", "expand",
+    "standardize", "missing", "unseen", "weight_column", "group_column", "protected", "threshold", "grades",
+    "policy", "seed",
+}  # fmt: skip
 
 
 class Refits:
@@ -51,19 +57,18 @@ class Refits:
         return refit.predict_ranked(self.cases.values[rows])
 
     def warnings(self, total: int) -> list[Notice]:
-        """What the refits warned of and the model itself did not, once for each kind."""
-        by_code: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+        """Returns one warning of each kind that the refits raised and the model did not, in its commonest words."""
+        own = {notice.code for notice in self.model.warnings}
+        refits: defaultdict[str, set[int]] = defaultdict(set)
+        messages: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for index, notices in sorted(self._warnings.items()):
             for notice in notices:
-                if notice not in self.model.warnings:
-                    by_code[notice.code][notice.message].add(index)
+                refits[notice.code].add(index)
+                messages[notice.code][notice.message] += 1
         return [
-            Notice(
-                code=code,
-                message=f"In {len(set().union(*messages.values()))} of {total} refits: "
-                + " ".join(list(messages)[:_MESSAGES_PER_CODE]),
-            )
-            for code, messages in by_code.items()
+            Notice(code=code, message=f"In {len(refits[code])} of {total} refits: {said.most_common(1)[0][0]}")
+            for code, said in messages.items()
+            if code not in own
         ]
 
     def _labelled(self, probabilities: Floats) -> Predictions:
@@ -84,7 +89,8 @@ def may_have_shortcut(recipe: Recipe) -> bool:
     A tuned or penalised fit depends on what its own rows make of the grid and of the columns' scales.
     """
     learns = any(TRAITS[step].learns for transform in recipe.transforms.values() for step in transform.steps)
-    return recipe.tune is None and recipe.classifier.drops_redundant and not learns
+    asked = recipe.model_dump(exclude=_LEARN_NOTHING, exclude_defaults=True)
+    return not asked and recipe.classifier.drops_redundant and not learns
 
 
 def may_have_closed_form(recipe: Recipe) -> bool:

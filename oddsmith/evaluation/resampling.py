@@ -31,7 +31,7 @@ _POOLED_AUC_BIASED = Notice(
 
 
 class Candidate(NamedTuple):
-    """A model, and the rows to judge it on in its own coding. The candidates of one trial have the same rows."""
+    """A model, and the rows to judge it on in its own coding. The candidates of one resampler share their rows."""
 
     model: Model
     cases: Cases
@@ -49,11 +49,20 @@ class Round:
     """Of a bootstrap sample: the refit's error on all rows, less its error on the sample."""
 
 
-class Trial:
-    """One method, applied to some candidates. Their `table` is needed if the method names a column."""
+class Resampler:
+    """One method, applied to some candidates. Their `table` is needed if the method names a column.
+
+    Candidates that were trained without the rows that the method holds out need no `refit`.
+    """
 
     def __init__(
-        self, candidates: Sequence[Candidate], method: AnyMethod, limits: Limits, table: "Table | None" = None
+        self,
+        candidates: Sequence[Candidate],
+        method: AnyMethod,
+        limits: Limits,
+        table: "Table | None" = None,
+        *,
+        refit: bool = True,
     ) -> None:
         self.candidates, self.method, self._limits = candidates, method, limits
         first, cases = candidates[0]
@@ -66,6 +75,7 @@ class Trial:
         if isinstance(method, Resampling):
             check_resampling(method, cases.class_counts(), limits)
             self._splits = split(method, cases, table, limits)
+        if self._splits and refit:
             groups = self._splits.groups
             self._refits = [
                 Refits(model, own if groups is None else own.grouped_by(groups)) for model, own in candidates
@@ -73,7 +83,7 @@ class Trial:
 
     @property
     def refit_count(self) -> int:
-        return len(self._splits or ())
+        return len(self._splits) if self._splits and self._refits else 0
 
     @property
     def is_bootstrap(self) -> bool:
@@ -92,10 +102,10 @@ class Trial:
         return self._splits.draw(0).judged if self._splits and len(self._splits) == 1 else np.arange(len(self._y))
 
     def rounds(self, progress: Progress = no_progress) -> Iterator[Round]:
-        if self._splits is None:
-            yield self._round(
-                self.rows_to_judge(), [model.predict_ranked(own.values) for model, own in self.candidates]
-            )
+        if self._splits is None or not self._refits:
+            rows = self.rows_to_judge()
+            within = rows if self._splits else slice(None)
+            yield self._round(rows, [model.predict_ranked(own.values[within]) for model, own in self.candidates])
         elif isinstance(self.method, LeaveOneOut):
             yield self._round(self.rows_to_judge(), self._leave_one_out(self._splits, progress))
         else:
@@ -103,9 +113,9 @@ class Trial:
 
     def warnings(self, candidate: int) -> list[Notice]:
         """Complete once the rounds have been run."""
-        if not self._refits:
+        if self._splits is None:
             return []
-        found = self._refits[candidate].warnings(self.refit_count)
+        found = self._refits[candidate].warnings(self.refit_count) if self._refits else []
         groups = self.candidates[candidate].model.recipe.group_column
         if groups is not None and self.method.column is None:
             message = (

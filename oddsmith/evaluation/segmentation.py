@@ -28,8 +28,8 @@ _MOST_NUMBERS_AS_LEVELS = 20
 _PERIODS: dict[str, Period] = {"month": "month", "quarter": "quarter", "year": "year"}
 
 
-class Divider(NamedTuple):
-    """An entry of `by`, understood."""
+class SegmentSpec(NamedTuple):
+    """A column to segment by, and how to divide it."""
 
     column: str
     kind: SegmentKind
@@ -51,34 +51,34 @@ class Segmentation:
     protected: bool
 
 
-def understand(entry: str, columns: Mapping[str, Column]) -> Divider:
-    """Refuses what the dataset's profile shows to be impossible."""
+def parse_segment_spec(entry: str, columns: Mapping[str, Column]) -> SegmentSpec:
+    """Parses an entry of `by`, and refuses what the dataset's profile shows to be impossible."""
     name, _, period = (entry, "", "") if entry in columns or ":" not in entry else entry.rpartition(":")
     require_columns([name if name in columns or period in _PERIODS else entry], columns)
     column = columns[name]
     if period in _PERIODS:
         check_may_hold_dates(column)
-        return Divider(name, "period", _PERIODS[period])
+        return SegmentSpec(name, "period", _PERIODS[period])
     if column.type == "date" or name != entry:
         check_may_hold_dates(column)
         choices = ", ".join(quote(f"{name}:{each}") for each in _PERIODS)
         raise InvalidError("period_needed", f"{quote(name)} holds dates, so segment it by one of {choices}.")
     distinct = column.distinct or 0
     if column.type == "numeric" and (column.distinct is None or distinct > _MOST_NUMBERS_AS_LEVELS):
-        return Divider(name, "quintile")
-    _check_count(divider := Divider(name, "level"), distinct)
-    return divider
+        return SegmentSpec(name, "quintile")
+    _check_count(spec := SegmentSpec(name, "level"), distinct)
+    return spec
 
 
-def read_labels(divider: Divider, table: "Table") -> Labels | None:
+def read_labels(spec: SegmentSpec, table: "Table") -> Labels | None:
     """Every row's level or period. Quintiles have to wait until the rows to judge are known."""
-    if divider.period:
-        return label_periods(table.dates(divider.column), divider.period)
-    return table.labels(divider.column) if divider.kind == "level" else None
+    if spec.period:
+        return label_periods(table.dates(spec.column), spec.period)
+    return table.labels(spec.column) if spec.kind == "level" else None
 
 
 def segment(
-    divider: Divider, labels: Labels | None, table: "Table", cases: Cases, judged: Ints, *, protected: bool
+    spec: SegmentSpec, labels: Labels | None, table: "Table", cases: Cases, judged: Ints, *, protected: bool
 ) -> Segmentation:
     """`labels` are from `read_labels`, and `judged` are positions in the cases. Only those rows decide the segments."""
     rows = cases.rows[judged]
@@ -86,16 +86,16 @@ def segment(
     features = [None if feature.levels else feature.name for feature in cases.features]
     if labels is not None:
         labels = Labels(labels.codes[rows], labels.levels)
-    elif divider.column in features:
-        labels = _quintiles(cases.values[:, features.index(divider.column)][judged])
+    elif spec.column in features:
+        labels = _quintiles(cases.values[:, features.index(spec.column)][judged])
     else:
-        labels = _quintiles(table.numbers(divider.column).values[rows])
+        labels = _quintiles(table.numbers(spec.column).values[rows])
     occurs = np.bincount(labels.codes + 1, minlength=len(labels.levels) + 1)[1:] > 0
     values = tuple(compress(labels.levels, occurs))
-    _check_count(divider, len(values))
+    _check_count(spec, len(values))
     codes = np.zeros(len(cases), dtype=np.uint8)
     codes[judged] = np.append(occurs.cumsum() - 1, len(values)).astype(np.uint8)[labels.codes]
-    return Segmentation(divider.name, divider.kind, (*values, MISSING), codes, protected)
+    return Segmentation(spec.name, spec.kind, (*values, MISSING), codes, protected)
 
 
 def _quintiles(numbers: Floats) -> Labels:
@@ -119,12 +119,12 @@ def _written(numbers: Floats, digits: int) -> list[str]:
     return [f"{number:.0f}" if 10**digits <= abs(number) < 1e17 else f"{number:.{digits}g}" for number in numbers]
 
 
-def _check_count(divider: Divider, count: int) -> None:
+def _check_count(spec: SegmentSpec, count: int) -> None:
     most, noun, remedy = MOST_LEVELS, "different values", "Group them in a column of their own."
-    if divider.period:
+    if spec.period:
         most, noun, remedy = MOST_PERIODS, "periods", "Choose a longer period."
     if count > most:
         raise InvalidError(
             "too_many_segments",
-            f"{quote(divider.name)} has {count:,} {noun}, and the limit for segments is {most}. {remedy}",
+            f"{quote(spec.name)} has {count:,} {noun}, and the limit for segments is {most}. {remedy}",
         )

@@ -14,6 +14,7 @@ from oddsmith.evaluation.judgement import assess, undefined_metrics
 from oddsmith.evaluation.resampling import Round
 from oddsmith.evaluation.segmentation import Segmentation, SegmentKind
 from oddsmith.metrics.figures import Metrics, share
+from oddsmith.metrics.outliers import Finding
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.tally import Tally
 
@@ -40,6 +41,16 @@ class Segment(BaseModel):
     metrics: Metrics = Field(description="The metrics on these rows alone.")
     intervals: Intervals = Field(description="A 95% interval for each metric, or null where it has none.")
     reason: str | None = Field(default=None, description="Why a figure or an interval is null, or only rough.")
+    finding: Finding | None = Field(
+        default=None,
+        description="Set where it is out of line with the column's other segments, beyond chance and by enough to "
+        "matter: `miscalibrated` in its positive share, or `weak` in how its rows are ranked.",
+    )
+
+    @property
+    def name(self) -> str:
+        """The segment as a sentence names it."""
+        return f"{self.column} {quote(self.value)}"
 
 
 class SegmentCollector:

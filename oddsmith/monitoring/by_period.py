@@ -6,6 +6,7 @@ Features are reduced to bin counts as they pass, so memory grows only with the r
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from oddsmith.arrays import Floats, Ints, Mask
 from oddsmith.errors import InvalidError, Notice
 from oddsmith.metrics.figures import Metrics, measure
+from oddsmith.metrics.outliers import find_outliers, outlier_warning
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.tally import Tally
 from oddsmith.monitoring.drift import ROWS_FOR_A_STEADY_INDEX, Stability, feature_counts, status
@@ -60,7 +62,12 @@ class Monitor:
 
     def timeline(self, warnings: Sequence[Notice]) -> Timeline:
         figures = [period.figures() for period in self._periods if period.rows]
-        notices = [*warnings]
+        tallies = {period.name: period.tally for period in self._periods if period.tally}
+        (found,) = find_outliers([list(tallies.values())])
+        findings = {name: (it, tallies[name]) for name, it in zip(tallies, found, strict=True) if it}
+        for each in figures:
+            each.finding = findings[each.period][0] if each.period in findings else None
+        notices = [*warnings, *outlier_warning(findings)]
         if unscored := sum(period.rows.total() - period.scored for period in self._periods):
             message = (
                 f"{unscored:,} rows cannot be scored, for a missing, unseen or huge value. "
@@ -117,7 +124,7 @@ class _Period:
     def __init__(self, name: str, classes: tuple[str, ...], positive: int | None) -> None:
         self.rows: Counter[int] = Counter()
         self.scored = 0
-        self._name, self._classes, self._positive = name, classes, positive
+        self.name, self._classes, self._positive = name, classes, positive
         self._bins: dict[int, _Bins] = {}
         self._probability_sums = np.zeros(len(classes))
         self._known: list[tuple[Ints, Predictions, Floats | None]] = []
@@ -137,26 +144,33 @@ class _Period:
             if self._bins.setdefault(version, bins) is not bins:
                 self._bins[version].add(bins)
 
+    @cached_property
+    def tally(self) -> Tally | None:
+        """The rows whose outcome is known, once all have been added."""
+        if not self._known:
+            return None
+        ys, parts, all_weights = zip(*self._known, strict=True)
+        self._known.clear()
+        weights = None if all_weights[0] is None else np.concatenate(all_weights)
+        return Tally.of(self._classes, self._positive, np.concatenate(ys), Predictions.join(parts), weights)
+
     def figures(self) -> PeriodFigures:
-        nothing = [None] * len(self._classes)
+        nothing: Sequence[float | None] = [None] * len(self._classes)
         means = (self._probability_sums / self._probability_sums.sum()).tolist() if self.scored else nothing
         observed, expected, metrics, outcomes = nothing, nothing, None, 0
-        if self._known:
-            ys, parts, all_weights = zip(*self._known, strict=True)
-            y, predictions = np.concatenate(ys), Predictions.join(parts)
-            weights = None if all_weights[0] is None else np.concatenate(all_weights)
-            totals = np.bincount(y, weights, len(self._classes))
-            observed = (totals / totals.sum()).tolist()
-            expected = np.average(predictions.probabilities, axis=0, weights=weights).tolist()
-            metrics = Metrics.model_validate(measure(Tally.of(self._classes, self._positive, y, predictions, weights)))
-            outcomes = len(y)
+        if tally := self.tally:
+            observed = (tally.totals.sum(axis=1) / tally.totals.sum()).tolist()
+            ranked = {j: ranking.mean for j, ranking in tally.probabilities.items()}
+            # Of two classes, only the positive one is ranked.
+            expected = [ranked.get(j, 1 - sum(ranked.values())) for j in range(len(self._classes))]
+            metrics, outcomes = Metrics.model_validate(measure(tally)), tally.rows
         rates = [
             ClassRates(mean_probability=mean, observed=share, expected=foreseen)
             for mean, share, foreseen in zip(means, observed, expected, strict=True)
         ]
         return PeriodFigures(
             **(dict.fromkeys(ClassRates.model_fields) if self._positive is None else dict(rates[self._positive])),
-            period=self._name,
+            period=self.name,
             rows=self.rows.total(),
             versions=dict(sorted(self.rows.items())),
             score=self._pooled({v: bins.score_index() for v, bins in self._bins.items()}) if self._bins else None,

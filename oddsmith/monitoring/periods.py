@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from oddsmith.errors import Notice
 from oddsmith.metrics.figures import Metrics
+from oddsmith.metrics.outliers import Finding
 from oddsmith.monitoring.drift import Stability
 
 MonitoringPlot = Literal["volume", "stability", "outcomes"]
@@ -35,6 +36,9 @@ class PeriodFigures(ClassRates):
     outcome_share: float = Field(description="`outcomes` over `rows`. Recent periods are usually incomplete.")
     classes: dict[str, ClassRates] = Field(description="The rates of each class.")
     metrics: Metrics | None = Field(description="Over the rows whose outcome is known; null if there is none.")
+    finding: Finding | None = Field(
+        default=None, description="Set where its outcomes are out of line with the other periods', as for a segment."
+    )
 
 
 class Timeline(BaseModel):

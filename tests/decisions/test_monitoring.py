@@ -102,7 +102,7 @@ def test_a_dated_table_with_weights_and_faulty_rows(service, accounts, upload_ro
 
     first, second = report["periods"]
     assert [(each["period"], each["rows"]) for each in (first, second)] == [("2025-Q1", 1499), ("2025-Q2", 1500)]
-    assert codes(report) == {"rows_undated", "rows_not_scored"}
+    assert codes(report) == {"rows_undated", "rows_not_scored", "overlaps_training"}
     assert_judged(second, rows[5::2], service.predict(model, rows[5::2]), [row["kept"] for row in rows[5::2]])
     assert indices(second) == drift_of(service, model, upload_rows(rows[1::2]))
 

@@ -4,8 +4,8 @@ from pydantic import TypeAdapter
 
 from oddsmith.evaluation.estimates import evaluate
 from oddsmith.evaluation.methods import AnyMethod
-from oddsmith.evaluation.resampling import Candidate, Trial
-from oddsmith.evaluation.study import set_up
+from oddsmith.evaluation.preparation import set_up
+from oddsmith.evaluation.resampling import Candidate, Resampler
 from oddsmith.limits import Limits
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.tally import Tally
@@ -22,7 +22,7 @@ def candidate(table, classifier, **fields):
 
 def trial(candidates, kind, table=None, **settings):
     method = TypeAdapter(AnyMethod).validate_python({"type": kind, **settings})
-    return Trial(candidates, method, Limits(), table)
+    return Resampler(candidates, method, Limits(), table)
 
 
 def judge(one, kind, table=None, **settings):
@@ -36,7 +36,7 @@ def study(table, models, kind, by=(), **settings):
 
 def result_of(table, model, kind, by=(), **settings):
     found = study(table, [model], kind, by, **settings)
-    return evaluate(found.trial, found.warnings, segmentations=found.segmentations)
+    return evaluate(found.resampler, found.warnings, segmentations=found.segmentations)
 
 
 def loans(rows=1200, seed=0):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from oddsmith.evaluation.comparison import RankingMetric, compare
-from oddsmith.evaluation.study import on_common_rows
+from oddsmith.evaluation.preparation import on_common_rows
 from oddsmith.metrics.figures import measure
 from oddsmith.metrics.tally import Tally
 from tests.evaluation.support import candidate, judge, loans, simulated, study, table_of, trial
@@ -81,7 +81,7 @@ def test_all_models_are_judged_by_the_same_weights():
     data = table_of(loans())
     models = [candidate(data, "logistic", features=["x0"], **more).model for more in ({}, {"weight_column": "weight"})]
     found = study(data, models, "cross_validation", by=["region"])
-    (first, best, _), (_, worse, _) = compare(found.trial, "ab", "log_loss", segmentations=found.segmentations)
+    (first, best, _), (_, worse, _) = compare(found.resampler, "ab", "log_loss", segmentations=found.segmentations)
     assert (first, worse.beyond_noise, [notice.code for notice in found.warnings]) == (1, True, ["weights_differ"])
     assert best.calibration.observed == worse.calibration.observed < 0.2
     assert [segment.value for segment in worse.segments] == ["north", "south", "west"]

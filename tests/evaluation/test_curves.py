@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -110,3 +112,20 @@ def test_the_approval_curve_ends_at_the_base_rate():
 def test_a_sensitivity_that_no_threshold_reaches_is_refused():
     with pytest.raises(InvalidError, match="1 of the 2 positives"):
         choose_threshold(tally_of(np.array([0, 1, 1]), np.array([0, 0, 0.6])), Goal(min_sensitivity=0.9))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bands_hold_every_row_once_and_part_no_tie(seed):
+    y, probability = tied_predictions(seed)
+    bands = curves.bands(tally_of(y, probability), 1)
+    assert (sum(band.rows for band in bands), bands[-1].gain) == (len(y), 1)
+    assert all(riskier.min_probability > safer.max_probability for riskier, safer in pairwise(bands))
+    for band in bands:
+        rows = (probability >= band.min_probability) & (probability <= band.max_probability)
+        assert (band.rows, band.positives) == (rows.sum(), y[rows].sum())
+        assert band.mean_probability == pytest.approx(probability[rows].mean())
+
+
+def test_bands_are_equal_where_nothing_ties():
+    probability = np.random.default_rng(0).random(300)
+    assert [band.rows for band in curves.bands(tally_of((probability > 0.7) * 1, probability), 1)] == [30] * 10

@@ -38,7 +38,7 @@ def test_every_row_is_accounted_for():
     )
     table = table_of(frame)
     found = study(table, [candidate(table, "logistic", features=["x0"]).model], **FROM_2018)
-    estimate = evaluate(found.trial).estimate
+    estimate = evaluate(found.resampler).estimate
     usage, later = found.usage(estimate.rows), len(frame.filter(IS_LATER))
     assert (usage.total, usage.judged, usage.learnt_only) == (1200, later, 1170 - later)
     assert {each.reason: each.rows for each in usage.left_out} == {"no outcome": 5, "a missing value": 7, "no date": 18}

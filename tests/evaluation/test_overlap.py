@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from oddsmith.evaluation.overlap import find_overlap
+from oddsmith.evaluation.overlap import Overlap, find_overlap
 from oddsmith.training.cases import cases_to_judge
 from tests.evaluation.support import candidate, loans, table_of
 from tests.scoring.training import read
@@ -34,14 +34,14 @@ def disguised(frame):
 @pytest.mark.parametrize("copies", [2, 400])
 def test_copies_are_counted_in_a_reordered_file(copies):
     test = pl.concat([loans(seed=1), loans().head(copies)]).with_columns(pl.col("region").str.to_uppercase(), weight=1)
-    assert overlap(loans(), disguised(test), ["x0", "x1", "region"]) == (copies, 0)
+    assert overlap(loans(), disguised(test), ["x0", "x1", "region"]) == Overlap(copies)
     assert overlap(loans(), disguised(loans(seed=1)), ["x0", "x1", "region"]) is None
 
 
 def test_copies_are_found_whatever_the_unicode_form_of_another_column():
     training = answers(1200, 0).with_columns(x0=loans()["x0"], city=pl.lit("Z\u00fcrich"))
     test = training.head(100).with_columns(pl.col("city").str.normalize("NFD"))
-    assert overlap(training, test, FLAGS) == (100, 0)
+    assert overlap(training, test, FLAGS) == Overlap(100)
 
 
 @pytest.mark.parametrize(("rows", "values"), [(40, 2), (2000, 2), (2000, 8), (2000, 30), (300, 200)])
@@ -59,11 +59,11 @@ def test_copies_stand_out_from_chance_repeats():
 def test_other_columns_tell_copies_where_the_features_cannot():
     training, fresh = (answers(1200, seed).with_columns(loans(seed=seed)["x0", "x1"]) for seed in (0, 1))
     assert overlap(training, fresh, FLAGS) is None
-    assert overlap(training, disguised(pl.concat([fresh, training.head(100)])), FLAGS) == (100, 0)
+    assert overlap(training, disguised(pl.concat([fresh, training.head(100)])), FLAGS) == Overlap(100)
 
 
 def test_the_training_rows_themselves_are_known_however_plain():
-    assert overlap(answers(500, 0), disguised(answers(500, 0)), FLAGS) == (500, 0)
+    assert overlap(answers(500, 0), disguised(answers(500, 0)), FLAGS) == Overlap(500)
 
 
 def test_copies_are_read_as_the_model_reads_them():
@@ -71,4 +71,6 @@ def test_copies_are_read_as_the_model_reads_them():
     training = read(frame.write_csv(), missing_values=["-999"])
     test = read(frame.head(200).write_csv(separator=";", decimal_comma=True))
     model = candidate(training, "lda", features=["x0", "x1", "region"], missing="impute").model
-    assert find_overlap(model, cases_to_judge(test, model)[0], test, training.columns, lambda _: training) == (200, 0)
+    assert find_overlap(model, cases_to_judge(test, model)[0], test, training.columns, lambda _: training) == Overlap(
+        200
+    )

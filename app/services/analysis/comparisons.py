@@ -4,8 +4,8 @@ from pydantic import TypeAdapter
 
 from app.schemas.evaluations import Comparison, ComparisonFindings, ComparisonRequest, RankedModel
 from app.services.access.callers import Caller
-from app.services.analysis import trials
-from app.services.analysis.trials import TrialPayload
+from app.services.analysis import judging
+from app.services.analysis.judging import JudgingPayload
 from app.services.context import Context
 from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
@@ -14,6 +14,7 @@ from oddsmith.errors import Notice
 from oddsmith.evaluation.comparison import RankingMetric, compare
 from oddsmith.evaluation.curves import RocLine, roc_line
 from oddsmith.evaluation.methods import OnTraining
+from oddsmith.evaluation.outcome_bias import APPROVED_ONLY
 
 REPORTS = Reports("comparison", Comparison)
 _ROC_LINES = TypeAdapter(list[RocLine])
@@ -23,12 +24,12 @@ _RANKED_IN_SAMPLE = Notice(
 )
 
 
-class ComparisonPayload(TrialPayload):
+class ComparisonPayload(JudgingPayload):
     metric: RankingMetric
 
 
 def start(context: Context, caller: Caller, request: ComparisonRequest) -> AnyJob:
-    payload, first = trials.payload(context, request.models, request.method, request.by)
+    payload, first = judging.payload(context, request.models, request.method, request.by)
     if isinstance(request.method, OnTraining):
         payload.warnings.append(_RANKED_IN_SAMPLE)
     metric = request.metric or ("auc" if len(first.classes) == 2 else "error")
@@ -38,18 +39,21 @@ def start(context: Context, caller: Caller, request: ComparisonRequest) -> AnyJo
 def _compare(work: Work, payload: ComparisonPayload) -> Save:
     entered = list(payload.models.values())
     labels = [model.reference for model in entered]
-    study = trials.set_up(work.context, payload, trials.subjects(work.context, payload))
-    results = compare(study.trial, labels, payload.metric, work.progress, study.segmentations)
+    setup = judging.set_up(work.context, payload, judging.judged_models(work.context, payload))
+    approved_only = any(warning.code == APPROVED_ONLY for warning in setup.warnings)
+    results = compare(
+        setup.resampler, labels, payload.metric, work.progress, setup.segmentations, approved_only=approved_only
+    )
     ranking = [RankedModel(**dict(standing), model=entered[candidate]) for candidate, standing, _ in results]
     findings = ComparisonFindings(
         dataset=payload.dataset,
         method=payload.method,
-        usage=study.usage(ranking[0].rows),
+        usage=setup.usage(ranking[0].rows),
         metric=payload.metric,
         rows=ranking[0].rows,
         positive_class=ranking[0].positive_class,
         ranking=ranking,
-        warnings=study.warnings,
+        warnings=setup.warnings,
     )
     lines = [
         roc_line(labels[candidate], tally, tally.positive)

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
-from oddsmith.scoring.model import check_threshold_applies
-
 from app.schemas.common import ModelId
 from app.schemas.evaluations import Curve, Evaluation, EvaluationFindings, EvaluationRequest
 from app.services.access.callers import Caller
-from app.services.analysis import trials
-from app.services.analysis.trials import Subject, TrialPayload, TrialPlan
+from app.services.analysis import judging
+from app.services.analysis.judging import JudgedModel, JudgingPayload, JudgingPlan
 from app.services.context import Context
 from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
@@ -18,11 +16,13 @@ from oddsmith.errors import Notice
 from oddsmith.evaluation.curves import CURVES, CurveName, class_in_question
 from oddsmith.evaluation.estimates import evaluate, has_chosen_threshold
 from oddsmith.evaluation.methods import OnTraining
+from oddsmith.evaluation.outcome_bias import APPROVED_ONLY
 from oddsmith.evaluation.relabelling import regraded, relabelled
 from oddsmith.evaluation.thresholds import Choice, Goal, choose_threshold
 from oddsmith.metrics import tally_file
 from oddsmith.metrics.tally import Tally
 from oddsmith.parallel import Progress
+from oddsmith.scoring.model import check_threshold_applies
 
 REPORTS = Reports("evaluation", Evaluation)
 _CHOSEN_IN_SAMPLE = Notice(
@@ -30,14 +30,15 @@ _CHOSEN_IN_SAMPLE = Notice(
     message="This threshold was chosen on the training rows, where a flexible model looks better than it is. "
     "Choose it from a `cross_validation`.",
 )
+_BEAR_ON_A_THRESHOLD = (_CHOSEN_IN_SAMPLE.code, "overlaps_training", APPROVED_ONLY)
 
 
-class EvaluationPayload(TrialPayload):
+class EvaluationPayload(JudgingPayload):
     threshold: float | None
 
 
 def start(context: Context, caller: Caller, request: EvaluationRequest) -> AnyJob:
-    payload, version = trials.payload(context, [request.model], request.method, request.by)
+    payload, version = judging.payload(context, [request.model], request.method, request.by)
     if request.threshold is not None:
         check_threshold_applies(len(version.classes))
     return submission.submit(
@@ -47,18 +48,18 @@ def start(context: Context, caller: Caller, request: EvaluationRequest) -> AnyJo
 
 def _evaluate(work: Work, payload: EvaluationPayload) -> Save:
     ((version_id, model),) = payload.models.items()
-    (subject,) = trials.subjects(work.context, payload)
+    (judged,) = judging.judged_models(work.context, payload)
     if payload.threshold is not None:
-        subject = subject._replace(model=subject.model.with_threshold(payload.threshold))
-    return judge(work, payload, subject, work.progress)(version_id, model)
+        judged = judged._replace(model=judged.model.with_threshold(payload.threshold))
+    return judge(work, payload, judged, work.progress)(version_id, model)
 
 
-def judge(work: Work, plan: TrialPlan, subject: Subject, progress: Progress) -> Callable[[str, ModelId], Save]:
+def judge(work: Work, plan: JudgingPlan, judged: JudgedModel, progress: Progress) -> Callable[[str, ModelId], Save]:
     """Does the slow part. Storing the evaluation takes its version's id and name, which need not exist until then."""
-    study = trials.set_up(work.context, plan, [subject])
-    estimate, tally, segment_tallies = evaluate(study.trial, study.warnings, progress, study.segmentations)
+    setup = judging.set_up(work.context, plan, [judged])
+    estimate, tally, segment_tallies = evaluate(setup.resampler, setup.warnings, progress, setup.segmentations)
     tally_file.save(file := work.scratch / "tally", [tally, *segment_tallies])
-    sealed, usage = work.context.store.files.seal(file), study.usage(estimate.rows)
+    sealed, usage = work.context.store.files.seal(file), setup.usage(estimate.rows)
 
     def saver(version_id: str, model: ModelId) -> Save:
         findings = EvaluationFindings(
@@ -112,5 +113,5 @@ def _best_threshold(context: Context, evaluation_id: str, goal: Goal) -> Choice:
     choice = choose_threshold(tally, goal)
     if isinstance(evaluation.method, OnTraining):
         choice.warnings.append(_CHOSEN_IN_SAMPLE)
-    choice.warnings += [it for it in evaluation.warnings if it.code in (_CHOSEN_IN_SAMPLE.code, "overlaps_training")]
+    choice.warnings += [it for it in evaluation.warnings if it.code in _BEAR_ON_A_THRESHOLD]
     return choice

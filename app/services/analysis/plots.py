@@ -3,23 +3,22 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from oddsmith.scoring.explain.effects import effects
-from oddsmith.scoring.model import Model
-
 from app.schemas.models import ModelVersion
-from app.services.analysis import comparisons, evaluations
+from app.services.analysis import comparisons, evaluations, training_rows
 from app.services.context import Context
-from app.services.registry import datasets, loading, models
+from app.services.registry import loading, models
 from oddsmith.errors import InvalidError, listing, quote
 from oddsmith.evaluation.curves import CurveName, class_in_question
 from oddsmith.evaluation.importance import by_importance
 from oddsmith.evaluation.methods import AnyMethod
 from oddsmith.evaluation.plots import Format
+from oddsmith.scoring.explain.effects import effects
+from oddsmith.scoring.model import Model
 from oddsmith.training import cases
 
 Item = TypeVar("Item")
 _MOST_CLASSES_OVERLAID = 14
-_FOR_ONE_CLASS = (CurveName.THRESHOLDS, CurveName.APPROVAL)
+_FOR_ONE_CLASS = (CurveName.THRESHOLDS, CurveName.APPROVAL, CurveName.BANDS)
 
 
 def evaluation_plot(
@@ -142,9 +141,7 @@ def _model(context: Context, version: ModelVersion) -> Model:
 
 
 def _training_cases(context: Context, version: ModelVersion, model: Model) -> cases.Cases | None:
-    if version.dataset is None:
-        return None
-    return cases.prepare(datasets.open_table(context, version.dataset.id), model.recipe, context.settings)[0]
+    return training_rows.cases_of(context, version, model) if version.dataset else None
 
 
 def _scorecard(context: Context, reference: str) -> ModelVersion:

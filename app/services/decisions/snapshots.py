@@ -39,6 +39,7 @@ def _take(work: Work, payload: SnapshotPayload) -> Save:
         row = datasets.add(
             context, session, payload.name, work.actor, written, "log.copied", model=payload.selection.name
         )
+        row.profile = row.profile | {"log_of": payload.selection.name}
         return datasets.as_reply(row)
 
     return save

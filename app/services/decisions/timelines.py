@@ -5,27 +5,30 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from oddsmith.scoring.inputs.reading_warnings import reading_warnings
-from oddsmith.scoring.model import Model, log_odds_of
 from sqlalchemy import select
 
+from app.services.analysis.training_rows import TrainingRows
 from app.services.context import Context
 from app.services.decisions.history import PROBABILITY, History, feature_column
 from app.services.decisions.selection import Selection
 from app.services.jobs.submission import Work
-from app.services.registry import datasets, loading
+from app.services.registry import datasets, loading, models
 from app.services.registry.served import ServedModel
 from app.storage.decision_blocks import Layout
 from app.storage.tables import VersionRow
-from oddsmith.arrays import Ints
+from oddsmith.arrays import Ints, Mask
 from oddsmith.classifiers.design import UNSEEN
 from oddsmith.errors import InvalidError, Notice, quote
+from oddsmith.evaluation import outcome_bias
+from oddsmith.evaluation.overlap import Overlap, overlap_warning
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.monitoring.by_period import UNKNOWN, Monitor, ScoredRows
 from oddsmith.monitoring.periods import Timeline
+from oddsmith.scoring.inputs.reading_warnings import reading_warnings
+from oddsmith.scoring.model import Model, log_odds_of
 from oddsmith.tabular.periods import Period, label_periods
 from oddsmith.tabular.table import Table
-from oddsmith.training.cases import read_weights
+from oddsmith.training.cases import cases_to_judge, read_weights
 
 _BLOCK_ROWS = 2**16
 
@@ -48,7 +51,12 @@ def of_log(work: Work, served: ServedModel, selection: Selection, period: Period
             if len(rows := np.flatnonzero(latest[within] & (page["version"] == version).to_numpy())):
                 logged = _logged_rows(page[rows], layout, periods.codes[within][rows], y[within][rows])
                 monitor.add(version, kept.get(version), logged)
-    return monitor.timeline(_version_warnings(served, history.layouts.keys() - layouts, layouts.keys() - kept))
+    warnings = _version_warnings(served, history.layouts.keys() - layouts, layouts.keys() - kept)
+    versions = history.column("version").to_numpy()
+    for version, model in kept.items():
+        answered = ids.filter(latest & (versions == version))
+        warnings += _ids_trained_on(work.context, f"{served.name}@{version}", model, answered, history.id_column)
+    return monitor.timeline(warnings)
 
 
 def of_dataset(work: Work, served: ServedModel, dataset_id: str, date_column: str, period: Period) -> Timeline:
@@ -64,6 +72,7 @@ def of_dataset(work: Work, served: ServedModel, dataset_id: str, date_column: st
     weights = read_weights(table, recipe, dated)
 
     warnings = _table_warnings(len(table) - len(dated), date_column, None if has_target else recipe.target)
+    is_judged = np.zeros(len(table), dtype=np.bool_)
     for offset in range(0, len(table), _BLOCK_ROWS):
         block = datasets.open_table(work.context, dataset_id, model.schema.names, offset, _BLOCK_ROWS)
         within = slice(*dated.searchsorted([offset, offset + _BLOCK_ROWS]))
@@ -71,10 +80,35 @@ def of_dataset(work: Work, served: ServedModel, dataset_id: str, date_column: st
             scored = _scored_rows(
                 model, block.filter(periods.codes[offset : offset + len(block)] >= 0), periods.codes[rows], y[rows]
             )
+            is_judged[rows] = scored.scored & (scored.y != UNKNOWN)
             monitor.add(served.version, model, scored._replace(weights=None if weights is None else weights[within]))
         warnings += reading_warnings(model.schema, block)
         work.progress((offset + len(block)) / len(table))
-    return monitor.timeline(list(dict.fromkeys(warnings)))
+    return monitor.timeline(list(dict.fromkeys([*_flattery(work.context, served, dataset_id, is_judged), *warnings])))
+
+
+def _flattery(context: Context, served: ServedModel, dataset_id: str, is_judged: Mask) -> list[Notice]:
+    """Warns where the rows that have outcomes are not a fair test: only the approved, or rows that were trained on."""
+    if not is_judged.any():
+        return []
+    version, dataset = models.get(context, f"{served.name}@{served.version}"), datasets.get(context, dataset_id)
+    warnings = outcome_bias.inherited(dataset.warnings)
+    if trained_on := TrainingRows.of(context, version, served.model):
+        table = datasets.open_table(context, dataset_id)
+        table = table if is_judged.all() else table.filter(is_judged)
+        warnings += trained_on.overlap_warnings(
+            version.reference, dataset, table, cases_to_judge(table, served.model)[0]
+        )
+    return warnings
+
+
+def _ids_trained_on(
+    context: Context, reference: str, model: Model, answered: pl.Series, id_column: str
+) -> list[Notice]:
+    trained_on = TrainingRows.of(context, models.get(context, reference), model)
+    known = trained_on.logged_ids(id_column) if trained_on else set()
+    repeats = int(answered.is_in(list(known)).sum()) if known else 0
+    return [overlap_warning(Overlap(same_ids=repeats), len(answered), reference)] if repeats else []
 
 
 def _scored_rows(model: Model, table: Table, periods: NDArray[np.int32], y: Ints) -> ScoredRows:

@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from oddsmith.scoring.calibration import ModelCalibration
-from oddsmith.scoring.model import Model, require_two_classes
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
@@ -18,7 +16,10 @@ from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import additions, aliases, datasets, loading, models, versions
 from app.services.registry.additions import NewVersion
 from oddsmith.errors import InvalidError, Notice, quote
+from oddsmith.evaluation import outcome_bias
 from oddsmith.metrics.calibration import fit_intercept, fit_line, logit
+from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.model import Model, require_two_classes
 from oddsmith.training import cases
 from oddsmith.training.checks import require_columns
 
@@ -95,6 +96,7 @@ def _to_outcomes(
     context: Context, model: Model, method: ToOutcomes, dataset: DatasetId
 ) -> tuple[ModelCalibration, list[Notice]]:
     rows, notices = cases.cases_to_judge(datasets.open_table(context, dataset.id), model)
+    notices += outcome_bias.inherited(datasets.get(context, dataset.id).warnings)
     is_positive = rows.y == model.positive
     if is_positive.all() or not is_positive.any():
         raise InvalidError("one_class", f"Calibrating needs rows of both classes, and {quote(dataset.name)} has one.")

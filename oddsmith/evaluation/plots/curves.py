@@ -136,6 +136,19 @@ def _approval(tally: Tally, classes: Sequence[int], subject: str) -> Figure:
     return figure
 
 
+def _bands(tally: Tally, classes: Sequence[int], subject: str) -> Figure:
+    (j,) = classes
+    figure, (axes,) = canvas.new_figure(_title("Score bands", subject))
+    points = curves.bands(tally, j)
+    places = range(1, len(points) + 1)
+    bars = axes.bar(places, [point.observed for point in points], color=canvas.colour(0))
+    (marks,) = axes.plot(places, [point.mean_probability for point in points], "D", color=canvas.colour(1))
+    axes.set(xlabel="Band, riskiest first", ylabel=f"Share that is {plain(tally.classes[j])}", xticks=places)
+    canvas.percentages(axes.yaxis)
+    canvas.add_legend(figure, [(bars[0], "Observed"), (marks, "Expected")])
+    return figure
+
+
 def _title(name: str, subject: str) -> str:
     return f"{name}\n{plain(subject, 70)}"
 
@@ -147,4 +160,5 @@ _FIGURES: dict[CurveName, Callable[[Tally, Sequence[int], str], Figure]] = {
     CurveName.CALIBRATION: _calibration,
     CurveName.THRESHOLDS: _thresholds,
     CurveName.APPROVAL: _approval,
+    CurveName.BANDS: _bands,
 }

@@ -1,4 +1,4 @@
-"""Setting a trial up on a table: which rows every model can use, which are left out, and how they are segmented."""
+"""Preparing an evaluation: which rows every model can use, which are left out, and how they are segmented."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 
 from oddsmith.errors import InvalidError, Notice, quote
 from oddsmith.evaluation.checks import check_pooling
-from oddsmith.evaluation.methods import AnyMethod, OnDataset, Resampling
-from oddsmith.evaluation.resampling import Candidate, Trial
-from oddsmith.evaluation.segmentation import Divider, Segmentation, read_labels, segment, understand
+from oddsmith.evaluation.held_out import learnt_from
+from oddsmith.evaluation.methods import AnyMethod, HeldOut, OnDataset, OnTraining, OutOfTime, Resampling
+from oddsmith.evaluation.resampling import Candidate, Resampler
+from oddsmith.evaluation.segmentation import Segmentation, SegmentSpec, parse_segment_spec, read_labels, segment
 from oddsmith.limits import Limits
 from oddsmith.scoring.model import Model
 from oddsmith.training import cases
@@ -35,8 +36,8 @@ class RowUsage(BaseModel):
     left_out: list[LeftOut] = Field(description="The rest, by reason.")
 
 
-class Study(NamedTuple):
-    trial: Trial
+class Setup(NamedTuple):
+    resampler: Resampler
     segmentations: list[Segmentation]
     warnings: list[Notice]
     total: int
@@ -47,36 +48,62 @@ class Study(NamedTuple):
         return RowUsage(total=self.total, judged=judged, learnt_only=learnt_only, left_out=self.left_out)
 
 
-def set_up(table: "Table", models: Sequence[Model], method: AnyMethod, by: Sequence[str], limits: Limits) -> Study:
-    """The table is the test dataset if the method has one, and otherwise the models' training dataset."""
+def set_up(
+    table: "Table",
+    models: Sequence[Model],
+    method: AnyMethod,
+    by: Sequence[str],
+    limits: Limits,
+    held_out: Sequence[HeldOut | None] = (None,),
+) -> Setup:
+    """Prepares to judge the models on the method's test dataset or, if it has none, on their training dataset.
+
+    `held_out` says, for each model, how rows of its training dataset were kept from it.
+    """
     protected = [name for model in models for name in model.recipe.protected if name in table.columns]
-    asked = [understand(entry, table.columns) for entry in by]
-    unasked, unsegmented = _protected_dividers(table, protected, asked)
+    asked = [parse_segment_spec(entry, table.columns) for entry in by]
+    unasked, unsegmented = _protected_specs(table, protected, asked)
     with ThreadPoolExecutor(1) as aside:  # The columns are read on another core, while this one makes the cases.
         labels = {each: aside.submit(read_labels, each, table) for each in dict.fromkeys(asked + unasked)}
         candidates, warnings = _candidates(table, models, method, limits)
-        trial = Trial(candidates, method, limits, table)
-    usable, judged, segmentations = candidates[0].cases, trial.rows_to_judge(), []
-    for divider, read in labels.items():
+        withheld = 0
+        if isinstance(method, OnTraining) and any(held_out):
+            withheld = len(candidates[0].cases)
+            candidates = [
+                Candidate(model, own.take(learnt_from(kept, own, table)) if kept else own)
+                for (model, own), kept in zip(candidates, held_out, strict=True)
+            ]
+            withheld -= len(candidates[0].cases)
+        if len(candidates) > 1:
+            candidates, notices = on_common_rows(candidates)
+            warnings += notices
+        # A holdout is drawn from the rows at hand, so it is a model's own only if no other model has narrowed them.
+        is_own_split = all(kept == method for kept in held_out) and (
+            isinstance(method, OutOfTime) or len(candidates) == 1
+        )
+        resampler = Resampler(candidates, method, limits, table, refit=not is_own_split)
+    usable, judged, segmentations = candidates[0].cases, resampler.rows_to_judge(), []
+    for spec, read in labels.items():
         try:
             segmentations.append(
-                segment(divider, read.result(), table, usable, judged, protected=divider.column in protected)
+                segment(spec, read.result(), table, usable, judged, protected=spec.column in protected)
             )
         except InvalidError as error:
-            if divider in asked:
+            if spec in asked:
                 raise
-            unsegmented.append(_unsegmented(divider.column, error))
+            unsegmented.append(_unsegmented(spec.column, error))
     if isinstance(method, Resampling):
         check_pooling(method, usable.class_counts(), len(segmentations))
 
     no_outcome = min(table.columns[models[0].recipe.target].missing, len(table) - len(usable))
     reasons = {
         "no outcome": no_outcome,
-        "a missing value": len(table) - len(usable) - no_outcome,
-        "no date": trial.unused,
+        "a missing value": len(table) - len(usable) - no_outcome - withheld,
+        "held out of training": withheld,
+        "no date": resampler.unused,
     }
     left_out = [LeftOut(rows=count, reason=reason) for reason, count in reasons.items() if count]
-    return Study(trial, segmentations, list(dict.fromkeys(warnings + unsegmented)), len(table), left_out)
+    return Setup(resampler, segmentations, list(dict.fromkeys(warnings + unsegmented)), len(table), left_out)
 
 
 def on_common_rows(candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Notice]]:
@@ -118,25 +145,22 @@ def _candidates(
             notices = [notice for notice in notices if notice.code == "rows_dropped"]
         candidates.append(Candidate(model, rows))
         warnings += notices
-    if len(candidates) > 1:
-        candidates, notices = on_common_rows(candidates)
-        warnings += notices
     return candidates, warnings
 
 
-def _protected_dividers(
-    table: "Table", protected: Sequence[str], asked: Sequence[Divider]
-) -> tuple[list[Divider], list[Notice]]:
+def _protected_specs(
+    table: "Table", protected: Sequence[str], asked: Sequence[SegmentSpec]
+) -> tuple[list[SegmentSpec], list[Notice]]:
     """For the protected columns that `by` does not name. Nobody asked for these, so they fail no evaluation."""
-    dividers, warnings = [], []
+    specs, warnings = [], []
     for name in protected:
-        if all(divider.column != name for divider in asked):
+        if all(spec.column != name for spec in asked):
             try:
                 entry = f"{name}:year" if table.columns[name].type == "date" else name
-                dividers.append(understand(entry, table.columns))
+                specs.append(parse_segment_spec(entry, table.columns))
             except InvalidError as error:
                 warnings.append(_unsegmented(name, error))
-    return dividers, warnings
+    return specs, warnings
 
 
 def _unsegmented(column: str, error: InvalidError) -> Notice:

@@ -1,31 +1,30 @@
 """What evaluations and comparisons share: refusing what cannot work, and fetching the models and their rows."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
-from oddsmith.scoring.model import Model
-from oddsmith.scoring.recipe import Recipe
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.datasets import Dataset
 from app.schemas.models import ModelVersion
+from app.services.analysis.training_rows import TrainingRows
 from app.services.context import Context
 from app.services.registry import datasets, loading, models
 from oddsmith.errors import InvalidError, Notice, listing, quote
-from oddsmith.evaluation import study
+from oddsmith.evaluation import outcome_bias, preparation
 from oddsmith.evaluation.checks import check_method
 from oddsmith.evaluation.methods import AnyMethod, OnDataset, Resampling
-from oddsmith.evaluation.overlap import find_overlap, overlap_warning
-from oddsmith.evaluation.segmentation import understand
-from oddsmith.evaluation.study import Study
+from oddsmith.evaluation.preparation import Setup
+from oddsmith.evaluation.segmentation import parse_segment_spec
 from oddsmith.limits import Limits
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.recipe import Recipe
 from oddsmith.training.checks import require_columns
 
 
-class TrialPlan(BaseModel):
+class JudgingPlan(BaseModel):
     """Which rows are judged, and how."""
 
     dataset: DatasetId
@@ -34,22 +33,22 @@ class TrialPlan(BaseModel):
     warnings: list[Notice]
 
 
-class TrialPayload(TrialPlan):
+class JudgingPayload(JudgingPlan):
     models: dict[str, ModelId]
     """By version id."""
 
 
-class Subject(NamedTuple):
+class JudgedModel(NamedTuple):
     """A model to judge, stored or not, with what to call it in a warning."""
 
     name: str
     model: Model
-    trained_on: DatasetId | None
+    trained_on: TrainingRows | None
 
 
 def payload(
     context: Context, references: Sequence[str], method: AnyMethod, by: list[str]
-) -> tuple[TrialPayload, ModelVersion]:
+) -> tuple[JudgingPayload, ModelVersion]:
     """The payload, and its first model, whose target and classes all share."""
     with context.store.read() as session:
         rows = [models.find(session, reference) for reference in references]
@@ -67,30 +66,29 @@ def payload(
             )
             warnings.append(Notice(code="judged_on_calibration_rows", message=message))
     for entry in by:
-        understand(entry, {column.name: column for column in dataset.columns})
+        parse_segment_spec(entry, {column.name: column for column in dataset.columns})
     named = {row.id: ModelId(name=row.name, version=row.version) for row in rows}
-    found = TrialPayload(models=named, dataset=datasets.identify(dataset), method=method, by=by, warnings=warnings)
+    found = JudgingPayload(models=named, dataset=datasets.identify(dataset), method=method, by=by, warnings=warnings)
     return found, versions[0]
 
 
-def subjects(context: Context, payload: TrialPayload) -> list[Subject]:
-    return [
-        Subject(named.reference, loading.load(context, version_id).model, models.get(context, named.reference).dataset)
-        for version_id, named in payload.models.items()
-    ]
+def judged_models(context: Context, payload: JudgingPayload) -> list[JudgedModel]:
+    found = []
+    for version_id, named in payload.models.items():
+        model, version = loading.load(context, version_id).model, models.get(context, named.reference)
+        found.append(JudgedModel(named.reference, model, TrainingRows.of(context, version, model)))
+    return found
 
 
-def set_up(context: Context, plan: TrialPlan, judged: Sequence[Subject]) -> Study:
-    """For child processes."""
-    table = datasets.open_table(context, plan.dataset.id)
-    found = study.set_up(table, [subject.model for subject in judged], plan.method, plan.by, context.settings)
-    warnings = [*plan.warnings, *found.warnings]
-    for (name, model, trained_on), (_, cases) in zip(judged, found.trial.candidates, strict=True):
+def set_up(context: Context, plan: JudgingPlan, judged: Sequence[JudgedModel]) -> Setup:
+    """Reads the rows and prepares to judge the models on them. For child processes."""
+    dataset, table = datasets.get(context, plan.dataset.id), datasets.open_table(context, plan.dataset.id)
+    held_out = [each.trained_on.held_out if each.trained_on else None for each in judged]
+    found = preparation.set_up(table, [each.model for each in judged], plan.method, plan.by, context.settings, held_out)
+    warnings = [*outcome_bias.inherited(dataset.warnings), *plan.warnings, *found.warnings]
+    for (name, _, trained_on), (_, cases) in zip(judged, found.resampler.candidates, strict=True):
         if isinstance(plan.method, OnDataset) and trained_on:
-            columns = {column.name: column for column in datasets.get(context, trained_on.id).columns}
-            read = partial(datasets.open_table, context, trained_on.id)
-            if overlap := find_overlap(model, cases, table, columns, read):
-                warnings.append(overlap_warning(overlap, len(cases), name))
+            warnings += trained_on.overlap_warnings(name, dataset, table, cases)
     return found._replace(warnings=warnings)
 
 
