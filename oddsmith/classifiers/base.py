@@ -43,6 +43,8 @@ class Classifier(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fals
     takes_features: ClassVar[bool] = False
     takes_codes: ClassVar[bool] = False
     takes_weights: ClassVar[bool] = False
+    needs_spread_in_each_class: ClassVar[bool] = False
+    """Whether a column that is constant, or collinear, within one class makes the fit impossible."""
     has_closed_leave_one_out: ClassVar[bool] = False
     for_more_rows: ClassVar[str] = (
         "gaussian_mixture, qda, or logistic with expand, which draw curved boundaries on any number of rows"

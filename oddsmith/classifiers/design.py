@@ -18,7 +18,7 @@ class Predictor(NamedTuple):
 
     `special` codes and `cuts` are in the column's units. `monotone` is +1 where the positive class's probability
     must never fall as the number rises, and −1 where it must never rise. A feature that `pools` gets no
-    `UNSEEN`: its last level stands for the rare and the new.
+    `UNSEEN`: its last level stands for the rare and the new. `groups` of levels are a card's given bins.
     """
 
     name: str
@@ -27,6 +27,7 @@ class Predictor(NamedTuple):
     cuts: tuple[float, ...] | None = None
     monotone: int = 0
     pools: bool = False
+    groups: tuple[tuple[str, ...], ...] | None = None
 
     @property
     def is_continuous(self) -> bool:

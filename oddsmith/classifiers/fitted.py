@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,14 @@ class Scores(NamedTuple):
     score: Floats | None = None
     labels: Ints | None = None
     points: Ints | None = None
+
+
+class RowScore(NamedTuple):
+    """One row's `Scores` in plain numbers. With two classes, `log_odds` are those of `Fitted.log_odds`."""
+
+    probabilities: list[float]
+    log_odds: float | None = None
+    points: int | None = None
 
 
 class SupportVectors(NamedTuple):
@@ -107,6 +115,23 @@ class Fitted(Plain, ABC):
     def one_row_scorer(self) -> OneRowScorer | None:
         """`score` in plain floats, for a form that gives only probabilities. It answers None to a row it declines."""
         return None
+
+    def score_one(self, row: Sequence[float]) -> RowScore | None:
+        """Score one encoded row, with no infinite value, far sooner than `score`. None leaves the row to `score`."""
+        return None
+
+    def contributions_one(self, row: Sequence[float]) -> tuple[float, list[float]] | None:
+        """Return `contributions` for one such row, in plain floats."""
+        found = self.contributions(np.array([row]))
+        return found and (found[0], found[1][0].tolist())
+
+    def used_columns(self) -> list[int] | None:
+        """Return the columns that the fit kept, where it left others out and kept at least one."""
+        return None
+
+    def narrowed(self, kept: Sequence[int]) -> Self:
+        """Return the same fit over only the columns `kept`, which include all the `used_columns`."""
+        raise NotImplementedError
 
     def score_coded(self, matrix: CodedMatrix) -> Scores:
         """`score`. The forms of a classifier that `takes_codes` never build the dummies."""

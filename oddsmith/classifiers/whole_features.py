@@ -1,7 +1,7 @@
 """What the classifiers that take features whole share: additive models, scorecards and boosted trees."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import exp
 from typing import ClassVar
@@ -11,7 +11,7 @@ import numpy as np
 from oddsmith.arrays import Floats
 from oddsmith.classifiers.base import Classifier
 from oddsmith.classifiers.design import Design
-from oddsmith.classifiers.fitted import Fitted, Scores
+from oddsmith.classifiers.fitted import Fitted, RowScore, Scores
 from oddsmith.classifiers.numerics.arithmetic import sigmoid
 from oddsmith.errors import InvalidError, Notice
 
@@ -44,10 +44,9 @@ class WholeFeatureClassifier(Classifier, frozen=True):
 
 
 @dataclass(frozen=True, eq=False)
-class AdditiveFitted(Fitted, ABC):
-    """The positive class's log-odds are a baseline plus one part for each feature."""
+class LogOddsFitted(Fitted, ABC):
+    """A form for two classes that adds up the positive one's log-odds."""
 
-    is_additive = True
     positive: int
 
     def is_sound(self) -> bool:
@@ -56,17 +55,33 @@ class AdditiveFitted(Fitted, ABC):
     @abstractmethod
     def positive_log_odds(self, x: Floats) -> Floats: ...
 
+    @abstractmethod
+    def positive_log_odds_one(self, row: Sequence[float]) -> float: ...
+
     def log_odds(self, x: Floats) -> Floats:
         return self.positive_log_odds(x) * (1 if self.positive else -1)
 
+    def score(self, x: Floats) -> Scores:
+        if len(x) == 1:
+            return Scores(np.array([self.score_one(x.tolist()[0]).probabilities]))
+        return two_class_scores(self.positive_log_odds(x), self.positive)
 
-def two_class_scores(log_odds: Floats | float, positive: int) -> Scores:
-    """From the positive class's log-odds: (n,), or a plain float for one row, which is far quicker."""
-    if isinstance(log_odds, float):
-        share = 1 / (1 + exp(min(-log_odds, 700)))
-        return Scores(np.array([[1 - share, share] if positive else [share, 1 - share]]))
+    def score_one(self, row: Sequence[float]) -> RowScore:
+        return two_class_score(self.positive_log_odds_one(row), self.positive)
+
+
+def two_class_scores(log_odds: Floats, positive: int) -> Scores:
+    """Return the scores for the positive class's log-odds (n,)."""
     shares = sigmoid(log_odds)
     return Scores(np.array([1 - shares, shares] if positive else [shares, 1 - shares]).T)
+
+
+def two_class_score(log_odds: float, positive: int, points: int | None = None) -> RowScore:
+    """Return one row's score for the positive class's log-odds."""
+    share = 1 / (1 + exp(min(-log_odds, 700)))
+    if positive:
+        return RowScore([1 - share, share], log_odds, points)
+    return RowScore([share, 1 - share], -log_odds, points)
 
 
 def evidence_weights(design: Design) -> Floats:

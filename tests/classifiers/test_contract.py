@@ -6,13 +6,14 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oddsmith.scoring.explain.attribution import attribute, scale_of
 from pydantic import ValidationError
 from scipy.special import expit, logit
 
 from oddsmith.classifiers.catalogue import CLASSIFIERS, FITTED_FORMS, describe
 from oddsmith.classifiers.plain import from_plain, to_plain
+from oddsmith.classifiers.summary_tables import facts, tables
 from oddsmith.errors import InvalidError
+from oddsmith.scoring.explain.attribution import attribute, scale_of
 from oddsmith.scoring.model_file import archive
 from tests.classifiers.designs import by_sql
 from tests.scoring.training import clouds, fit, probabilities, recipe, table, train
@@ -76,6 +77,14 @@ class TestEveryType:
         for before, after in zip(model.predict(x), reloaded.predict(x), strict=True):
             assert_array_equal(before, after)
         assert json.dumps(reloaded.summary(), allow_nan=False) == json.dumps(model.summary())
+
+    def test_its_summary_reads_as_tables(self, variant, classes):
+        summary = fitted(variant, classes).summary()
+        assert tables(summary) or facts(summary)
+        for it in tables(summary):
+            assert {len(row) for row in it.rows} == {len(it.columns)}
+            for column, cells in zip(it.columns, zip(*it.rows, strict=True), strict=True):
+                assert column.kind == "text" or all(isinstance(cell, int | float | None) for cell in cells)
 
     def test_a_row_is_answered_alike_alone_and_among_many(self, variant, classes):
         model, x = fitted(variant, classes), fresh(classes)[0][:10]

@@ -7,6 +7,7 @@ from scipy.special import expit, xlogy
 from sklearn.linear_model import LogisticRegression
 
 from oddsmith.classifiers.design import Predictor
+from oddsmith.classifiers.plain import from_plain, to_plain
 from oddsmith.classifiers.scorecard.merging import BIN_COST, TURN_COST, best_runs
 from oddsmith.classifiers.scorecard.scorecard import Scorecard
 from tests.classifiers.designs import HOMES, LOAN_PREDICTORS, awkward_loans, changed, design, loans
@@ -130,13 +131,51 @@ def test_features_that_are_left_out_are_named_with_the_reason():
     assert card(fit)["x0"]["coefficient"] == pytest.approx(-1)
 
 
-def test_an_implausibly_strong_feature_is_warned_of():
+def test_a_narrowed_card_scores_and_reads_as_it_did():
     x, y, _ = loans()
-    assert "possible_leak" not in warned(Scorecard().fit(design(x, y, LOAN_PREDICTORS)))
+    x[:, 0] = 1
+    form = Scorecard().fit(design(x, y, LOAN_PREDICTORS)).fitted
+    kept = form.used_columns()
+    narrow = from_plain(*to_plain(form.narrowed(kept)), len(kept), 2)
+    assert kept[0] == 1
+    assert_array_equal(narrow.score(x[:, kept]).points, form.score(x).points)
+    assert narrow.summary((), ()) == form.summary((), ())
+    assert narrow.used_columns() is None
+
+
+def test_a_feature_that_gives_the_class_away_is_separation():
+    x, y, _ = loans()
     x[:, 4] = y
-    warnings = warned(Scorecard(ridge=0).fit(design(x, y, LOAN_PREDICTORS)))
-    assert "'noise'" in warnings["possible_leak"]
-    assert "separation" in warnings
+    assert "separation" in warned(Scorecard(ridge=0).fit(design(x, y, LOAN_PREDICTORS)))
+
+
+@pytest.mark.parametrize("levels", [None, ("no", "yes")])
+def test_a_small_bin_stands_only_if_it_is_decisive_and_no_share_is_given(levels):
+    random = np.random.default_rng(0)
+    flag, chance = np.arange(2400) < 48, random.random(2400)
+    decisive, mild = (design(flag, chance < np.where(flag, rate, 0.1), [Predictor("x", levels)]) for rate in (0.9, 0.2))
+    assert [it["rows"] for it in card(Scorecard().fit(decisive))["x"]["bins"][:2]] == [2352, 48]
+    assert not card(Scorecard().fit(mild))
+    assert not card(Scorecard(min_bin_share=0.05).fit(decisive))
+
+
+def test_a_mostly_blank_number_is_still_binned():
+    random = np.random.default_rng(0)
+    x = np.where(random.random(6000) < 0.09, random.integers(100, size=6000), np.nan)
+    form = Scorecard().fit(design(x, random.random(6000) < np.select([x < 50, x >= 50], [0.5, 0.03], 0.1))).fitted
+    assert_allclose(form.score(np.array([[10], [90], [np.nan]])).probabilities[:, 1], [0.5, 0.03, 0.1], atol=0.08)
+
+
+def test_a_bin_of_few_rows_is_topped_up_to_thirty_with_average_ones():
+    y = np.concatenate([np.arange(6) < 3, np.arange(994) < 97])
+    fit = Scorecard().fit(design(np.arange(1000) >= 6, y, [Predictor("x", cuts=(0.5,))]))
+    assert card(fit)["x"]["bins"][0]["weight_of_evidence"] == pytest.approx(np.log((3 + 21.6) / 900 / (5.4 / 100)))
+
+
+def test_given_groups_of_levels_are_the_bins_and_other_levels_share_one():
+    predictors = changed(LOAN_PREDICTORS, "home", groups=(("rent", "own"), ("boat",), ("other",)))
+    bins = card(Scorecard().fit(design(*loans()[:2], predictors)))["home"]["bins"]
+    assert [it["label"] for it in bins] == ["own, rent", "other", "parents", "missing", "anything else"]
 
 
 def test_given_bins_that_go_against_monotone_are_kept_and_share_points():

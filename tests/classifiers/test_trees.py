@@ -70,7 +70,7 @@ def test_contributions_are_the_shapley_values():
     form = BoostedTrees(max_rounds=1, learning_rate=0.5, max_leaves=14).fit(design(x[:, :4], y, PREDICTORS[:4])).fitted
     rows = awkward_loans()[::20, :4]
     for row, found in zip(rows, form.contributions(rows)[1], strict=True):
-        slots, expected = list(map(Slots.find_one, form.features, row)), np.zeros(4)
+        slots, expected = [it.find(row[[column]])[0] for column, it in enumerate(form.features)], np.zeros(4)
         worth = {}
         for order in permutations(range(4)):
             for known in (frozenset(order[:size]) for size in range(5)):

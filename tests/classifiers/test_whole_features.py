@@ -1,6 +1,7 @@
 """What holds for every type that takes features whole."""
 
 import json
+import pickle
 import subprocess
 import sys
 from functools import cache
@@ -13,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 from oddsmith.classifiers.catalogue import CLASSIFIERS
 from oddsmith.classifiers.design import UNSEEN, Predictor
-from oddsmith.classifiers.numerics.slots import Slots
+from oddsmith.classifiers.numerics.slots import RowLookup, Slots
 from oddsmith.classifiers.plain import from_plain, to_plain
 from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans
 from tests.scoring.training import warned
@@ -76,6 +77,20 @@ class TestOnLoans:
         baseline, parts = form.contributions(x[:200])
         assert_allclose(baseline + parts.sum(axis=1), log_odds[:200], atol=1e-12)
 
+    def test_one_row_in_plain_floats_is_answered_as_among_many(self, kind):
+        x = awkward_loans(on_every_cut(fitted(kind)))[:400]
+        scores, log_odds = fitted(kind).score(x), fitted(kind).log_odds(x)
+        baseline, parts = fitted(kind).contributions(x)
+        fitted(kind).score_one(x[0].tolist())
+        form = pickle.loads(pickle.dumps(fitted(kind)))
+        alone = [form.score_one(row) for row in x.tolist()]
+        assert_allclose([it.probabilities for it in alone], scores.probabilities, atol=1e-14)
+        assert_allclose([it.log_odds for it in alone], log_odds, atol=1e-12)
+        assert [it.points for it in alone] == ([None] * len(x) if scores.points is None else scores.points.tolist())
+        baselines, rows = zip(*map(form.contributions_one, x.tolist()), strict=True)
+        assert set(baselines) == {baseline}
+        assert_allclose(rows, parts, atol=1e-12)
+
     def test_the_baseline_is_the_training_mean(self, kind):
         x = loans()[0]
         assert fitted(kind).contributions(x[:1])[0] == pytest.approx(fitted(kind).log_odds(x).mean())
@@ -122,6 +137,20 @@ def test_with_nothing_to_learn_the_model_is_the_base_rate_and_says_so(kind, colu
 
 
 @every_kind
+@pytest.mark.parametrize("rare", ["blank", "code", "level"])
+@pytest.mark.parametrize(("rows", "least", "most"), [(1, 0.02, 0.11), (2, 0.02, 0.13), (25, 0.4, 1)])
+def test_a_few_bad_rows_leave_their_value_near_the_average_unless_they_are_decisive(kind, rare, rows, least, most):
+    random = np.random.default_rng(0)
+    x = np.column_stack([random.normal(size=2000), random.integers(3, size=2000)])
+    y = random.random(2000) < expit(x[:, 0] + 0.7 * x[:, 1] - 4)
+    column, value = {"blank": (0, np.nan), "code": (0, -7), "level": (1, 3)}[rare]
+    x[:rows, column], y[:rows] = value, True
+    form = KINDS[kind].fit(design(x, y, [Predictor("x", special=(-7.0,)), Predictor("home", tuple("abcd"))])).fitted
+    x[:, column] = value
+    assert least < form.score(x).probabilities[:, 1].mean() < most
+
+
+@every_kind
 def test_a_feature_that_gives_the_class_away_is_fitted_with_finite_odds(kind):
     x = np.arange(200.0)
     log_odds = KINDS[kind].fit(design(x, x >= 150)).fitted.log_odds(x[:, None])
@@ -163,7 +192,8 @@ def test_slots_of_one_value_and_of_many_agree():
         (number, [-1, 0, 1, 3, -7, 2.5, np.nan], [0, 0, 1, 2, 3, 4, 5]),
         (level, [0, 1, np.nan, UNSEEN], [0, 1, 2, 3]),
     ]:
-        assert slots.find(np.array(values)).tolist() == list(map(slots.find_one, values)) == expected
+        one = RowLookup([slots], [range(len(slots))])
+        assert slots.find(np.array(values)).tolist() == [next(one([value])) for value in values] == expected
 
 
 def test_the_catalogue_imports_no_fitting_library():

@@ -51,7 +51,7 @@ class Additive(WholeFeatureClassifier, frozen=True):
         numbers = sum(predictor.levels is None for predictor in design.predictors)
         knots = self.knots or max(FEWEST_KNOTS, min(USUAL_KNOTS, KNOT_BUDGET // max(numbers, 1)))
         weights, positive = evidence_weights(design), design.positive or 0
-        terms = [term_of(it, column, weights, knots) for it, column in zip(design.predictors, design.x.T, strict=True)]
+        terms = [term_of(design, index, weights, knots) for index in range(len(design.predictors))]
         _refuse_too_many_slots(terms)
         found = smooth(terms, design.x, design.y == positive, weights, self.smoothing)
         centred = [

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
 from math import inf, nextafter
 from typing import Annotated
 
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.classifiers.fitted import Plain, Scores, Summary
-from oddsmith.classifiers.numerics.slots import Slots
-from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, AdditiveFitted, two_class_scores
+from oddsmith.classifiers.fitted import Plain, Summary
+from oddsmith.classifiers.numerics.slots import RowLookup, Slots
+from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, LogOddsFitted
 from oddsmith.sql import Query, SqlScore, total
 
 
@@ -51,10 +52,10 @@ class Curve(Plain):
             effects += slopes * np.where(slopes == 0, 0, column - np.take(self.slots.cuts, slot, mode="clip"))
         return effects
 
-    def at_one(self, value: float) -> float:
-        slot = self.slots.find_one(value)
-        slope = self.slopes[slot]
-        return self.heights[slot] + slope * (value - self.slots.cuts[slot]) if slope else self.heights[slot]
+    @property
+    def lines(self) -> list[tuple[float, float, float]]:
+        """For each slot, its height, its slope, and the value at which it has that height."""
+        return list(zip(self.heights, self.slopes, chain(self.slots.cuts, repeat(0.0)), strict=False))
 
     def sql(self, column: str, query: Query) -> str:
         values = [query.number(height) for height in self.heights]
@@ -89,18 +90,25 @@ class Curve(Plain):
 
 
 @dataclass(frozen=True, eq=False)
-class FittedAdditive(AdditiveFitted):
+class FittedAdditive(LogOddsFitted):
     form = "additive"
+    is_additive = True
     intercept: float
     curves: Annotated[tuple[Curve, ...], "columns"]
 
     def is_sound(self) -> bool:
         return super().is_sound() and abs(self.intercept) <= MAX_LOG_ODDS
 
-    def score(self, x: Floats) -> Scores:
-        if len(x) == 1:
-            return two_class_scores(sum(map(Curve.at_one, self.curves, x.tolist()[0]), self.intercept), self.positive)
-        return two_class_scores(self.positive_log_odds(x), self.positive)
+    @cached_property
+    def _row_lines(self) -> RowLookup[tuple[float, float, float]]:
+        return RowLookup([it.slots for it in self.curves], (it.lines for it in self.curves))
+
+    def contributions_one(self, row: Sequence[float]) -> tuple[float, list[float]]:
+        lines = zip(row, self._row_lines(row), strict=True)
+        return self.intercept, [height + slope * (x - knot) if slope else height for x, (height, slope, knot) in lines]
+
+    def positive_log_odds_one(self, row: Sequence[float]) -> float:
+        return sum(self.contributions_one(row)[1], self.intercept)
 
     def positive_log_odds(self, x: Floats) -> Floats:
         return sum(map(Curve.at, self.curves, x.T), np.full(len(x), self.intercept))

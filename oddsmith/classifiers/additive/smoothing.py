@@ -136,12 +136,13 @@ def smooth(terms: Sequence[Term], x: Floats, positive: Mask, weights: Floats, sm
         signs[part][: term.steps] = term.monotone
     log_odds = likelihood.log_odds(coefficients)
     base_rate, base_loss = float(coefficients[0]), likelihood.loss(log_odds)
+    doubt = np.diag(np.concatenate([[0], *(term.doubt for term in terms)]))
     for _ in range(MAX_STEPS):
         gradient, hessian = likelihood.derivatives(log_odds)
         target = hessian @ coefficients - gradient
         for _ in range(UPDATES_PER_STEP):
-            prior.update(hessian, target)
-        precision = prior.precision(smoothing)
+            prior.update(hessian + doubt, target)
+        precision = prior.precision(smoothing) + doubt
         posterior = _inverse(hessian + precision)
         step = _with_signs(posterior @ target, posterior, signs) - coefficients
         moves = likelihood.log_odds(step)

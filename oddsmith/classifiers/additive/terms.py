@@ -6,12 +6,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.classifiers.design import Predictor
+from oddsmith.classifiers.credibility import credible_rows, slot_credibility
+from oddsmith.classifiers.design import Design
 from oddsmith.classifiers.numerics.slots import Slots, tally
 
 Kind = Literal["trend", "bend", "steps", "levels", "codes"]
 
 TAIL = 0.005  # the share of rows beyond each outer knot, so that an outlier cannot stretch the last segment
+EVEN_ROW_PRECISION = 0.25  # p·(1 − p) at even odds: the most that one row can say about log-odds
 LEAST_SPREAD = 0.02  # so that a number that few rows vary in is not expected to have an enormous effect on them
 
 
@@ -27,7 +29,8 @@ class Term:
     """`heights` (slots, k) turns the k coefficients into each slot's effect.
 
     The first `steps` coefficients are the rises from one knot, or bin, to the next. The others are the effects of
-    levels, special codes and blanks.
+    levels, special codes and blanks. `doubt` (k,) is the precision with which each is held at the average row's effect,
+    for want of rows.
     """
 
     slots: Slots
@@ -37,6 +40,7 @@ class Term:
     steps: int
     monotone: int
     shapes: list[Shape]
+    doubt: Floats
 
 
 def place(slots: Slots, joined: bool, column: Floats) -> tuple[Ints, Floats]:
@@ -51,7 +55,8 @@ def place(slots: Slots, joined: bool, column: Floats) -> tuple[Ints, Floats]:
     return slot, before
 
 
-def term_of(predictor: Predictor, column: Floats, weights: Floats, most_knots: int) -> Term:
+def term_of(design: Design, index: int, weights: Floats, most_knots: int) -> Term:
+    predictor, column = design.predictors[index], np.ascontiguousarray(design.x[:, index])
     knots = _knots(*tally(predictor, column), most_knots) if predictor.is_continuous else ()
     joined = len(knots) > 1
     slots = Slots.of(predictor, knots if joined else predictor.cuts or ())
@@ -77,7 +82,10 @@ def term_of(predictor: Predictor, column: Floats, weights: Floats, most_knots: i
             shapes.append(Shape(kind, np.pad(covariance / max(spread, LEAST_SPREAD), (0, len(free)))))
     elif not is_code.all():
         shapes.append(Shape("levels", np.diag(~is_code * 1.0)))
-    return Term(slots, joined, rows, heights, steps, predictor.monotone, shapes)
+    lacking = 1 - slot_credibility(slot, len(slots), design)[free]
+    heights[free] += np.outer(lacking, mass / mass.sum() @ heights)
+    doubt = np.append(np.zeros(steps), lacking * credible_rows(len(column)) * EVEN_ROW_PRECISION)
+    return Term(slots, joined, rows, heights, steps, predictor.monotone, shapes, doubt)
 
 
 def _knots(values: Floats, counts: Ints, most: int) -> Floats:

@@ -62,6 +62,7 @@ class Lda(Discriminant, frozen=True):
         cost="Linear in rows.",
     )
     forms = (FittedLda,)
+    needs_spread_in_each_class = True
     takes_codes = True
     type: Literal["lda"] = Field(default="lda", description="Linear discriminant analysis.")
 

@@ -70,6 +70,7 @@ class Qda(Discriminant, frozen=True):
         cost="Linear in rows.",
     )
     forms = (FittedQda,)
+    needs_spread_in_each_class = True
     type: Literal["qda"] = Field(default="qda", description="Quadratic discriminant analysis.")
 
     def check(self, class_counts: Mapping[str, int], columns: int) -> None:

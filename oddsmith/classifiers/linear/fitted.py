@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.classifiers.fitted import Fitted, OneRowScorer, Scores
+from oddsmith.classifiers.fitted import Fitted, OneRowScorer, RowScore, Scores
 from oddsmith.classifiers.numerics.arithmetic import FAR, Scaling, in_blocks, second_against_first, softmax
 from oddsmith.classifiers.numerics.coded import CodedMatrix
 from oddsmith.sql import Query, SqlScore
@@ -30,12 +30,15 @@ class LinearFitted(Fitted):
         return self.positive in ((0, 1) if self.coefficients.shape[1] == 2 else (None,))
 
     def score(self, x: Floats) -> Scores:
-        if len(x) == 1 and (scorer := self.one_row_scorer()) and (shares := scorer(x.tolist()[0])):
-            return Scores(np.array([shares]))
+        if len(x) == 1 and (one := self.score_one(x.tolist()[0])):
+            return Scores(np.array([one.probabilities]))
         return Scores(in_blocks(self._probabilities, x, sum(self.coefficients.shape)))
 
     def one_row_scorer(self) -> OneRowScorer | None:
         return self._one_row if self.coefficients.size <= _FEW_COEFFICIENTS else None
+
+    def _one_row(self, row: list[float]) -> list[float] | None:
+        return one.probabilities if (one := self.score_one(row)) else None
 
     def _probabilities(self, x: Floats) -> Floats:
         return softmax(self._logs(x))
@@ -61,8 +64,10 @@ class LinearFitted(Fitted):
         logs += on_dummies[0]
         return logs
 
-    def _one_row(self, row: list[float]) -> list[float] | None:
-        """The same sums in plain floats, which for so few take a fraction of NumPy's time. None for a far outlier."""
+    def score_one(self, row: Sequence[float]) -> RowScore | None:
+        """Declines a far outlier, and so many coefficients that NumPy is quicker."""
+        if self.coefficients.size > _FEW_COEFFICIENTS:
+            return None
         centre, scale, by_class = self._as_lists
         z = [1.0, *map(truediv, map(sub, row, centre), scale)]
         if not sum(map(abs, z)) <= FAR:
@@ -71,7 +76,7 @@ class LinearFitted(Fitted):
         largest = max(logs)
         weights = [exp(log - largest) for log in logs]
         total = sum(weights)
-        return [weight / total for weight in weights]
+        return RowScore([weight / total for weight in weights], logs[1] - logs[0] if len(logs) == 2 else None)
 
     @cached_property
     def _as_lists(self) -> tuple[list[float], list[float], list[list[float]]]:

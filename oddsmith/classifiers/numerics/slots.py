@@ -1,11 +1,13 @@
 """Where each value of a feature falls: the index into which additive models, scorecards and trees look things up."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from math import inf, nan, nextafter
+from operator import getitem
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.classifiers.design import UNSEEN, Predictor
 from oddsmith.classifiers.fitted import Plain
 from oddsmith.sql import Query, case
+
+Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +70,14 @@ class Slots(Plain):
         found[np.isnan(column)] = self.blank
         return found
 
-    def find_one(self, value: float) -> int:
-        """The same in plain Python, which for one value takes a fraction of NumPy's time."""
-        if value != value:
-            return self.blank
-        if self.levels is not None:
-            return int(value) if UNSEEN < value < self.ordinary else self.unseen
-        if value in self.special:
-            return self.ordinary + self.special.index(value)
-        return bisect_left(self.cuts, value)
+    @cached_property
+    def intervals(self) -> tuple[list[float], list[int]]:
+        """Edges, and the slot of each interval that `bisect_left` finds among them. A blank falls before the first."""
+        if self.levels is None:
+            edges = sorted({*self.cuts, *self.special, *(nextafter(code, -inf) for code in self.special)})
+        else:
+            edges = [UNSEEN, *map(float, range(self.ordinary))]
+        return [-inf, *edges], self.find(np.array([nan, *edges, inf])).tolist()
 
     def sql_lookup(self, column: str, values: Sequence[str], query: Query) -> str:
         """An expression that gives the column's slot's entry in `values`."""
@@ -105,6 +108,17 @@ class Slots(Plain):
             )
             tests.append(f"{below} AND {column} NOT IN ({', '.join(codes.values())})" if codes else below)
         return " OR ".join(tests) or "1 = 0"
+
+
+class RowLookup(Generic[Entry]):
+    """Finds one row's entry in each feature's table of slots, with no NumPy and no loop in Python."""
+
+    def __init__(self, features: Sequence[Slots], tables: Iterable[Sequence[Entry]]) -> None:
+        self._edges = [it.intervals[0] for it in features]
+        self._entries = [[table[slot] for slot in it.intervals[1]] for it, table in zip(features, tables, strict=True)]
+
+    def __call__(self, row: Iterable[float]) -> Iterator[Entry]:
+        return map(getitem, self._entries, map(bisect_left, self._edges, row))
 
 
 def tally(predictor: Predictor, column: Floats) -> tuple[Floats, Ints]:

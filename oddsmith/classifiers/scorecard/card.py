@@ -1,16 +1,16 @@
 """A fitted scorecard. The printed card is the model: a row's probability comes from its whole points alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.classifiers.fitted import Plain, Scores, Summary
-from oddsmith.classifiers.numerics.slots import Slots
-from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, AdditiveFitted, two_class_scores
+from oddsmith.classifiers.fitted import Arrays, Plain, RowScore, Scores, Summary
+from oddsmith.classifiers.numerics.slots import RowLookup, Slots
+from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, LogOddsFitted, two_class_score, two_class_scores
 from oddsmith.sql import Query, SqlScore, total
 
 MAX_POINTS = 10**9  # of one bin
@@ -98,14 +98,33 @@ class Characteristic(Plain):
 
 
 @dataclass(frozen=True, eq=False)
-class FittedScorecard(AdditiveFitted):
-    """The positive class's log-odds are (offset − points) / factor. Only an empty card has `constant` points."""
+class LeftOut(Plain):
+    """A feature that is not on the card."""
+
+    feature: str
+    information_value: float
+    reason: Reason
+
+
+def _add_removed(fields: dict[str, Any], arrays: Arrays) -> None:
+    fields["removed"] = []
+
+
+@dataclass(frozen=True, eq=False)
+class FittedScorecard(LogOddsFitted):
+    """The positive class's log-odds are (offset − points) / factor. Only an empty card has `constant` points.
+
+    Features that were left out are among the `characteristics` while they are columns, and `removed` after that.
+    """
 
     form = "scorecard"
+    is_additive = True
+    upgrades = (_add_removed,)
     offset: float
     factor: float
     constant: int
     characteristics: Annotated[tuple[Characteristic, ...], "columns"]
+    removed: tuple[LeftOut, ...] = ()
 
     def is_sound(self) -> bool:
         scaled = 1 / MAX_LOG_ODDS <= self.factor <= MAX_POINTS and abs(self.offset) <= MAX_POINTS
@@ -115,12 +134,49 @@ class FittedScorecard(AdditiveFitted):
     def _card(self) -> list[tuple[int, Characteristic]]:
         return [(column, it) for column, it in enumerate(self.characteristics) if not it.left_out]
 
+    @property
+    def _left_out(self) -> tuple[LeftOut, ...]:
+        found = (
+            LeftOut(it.slots.name, it.information_value, it.left_out) for it in self.characteristics if it.left_out
+        )
+        return (*self.removed, *found)
+
+    def used_columns(self) -> list[int] | None:
+        return [column for column, _ in self._card] if 0 < len(self._card) < len(self.characteristics) else None
+
+    def narrowed(self, kept: Sequence[int]) -> Self:
+        characteristics = tuple(self.characteristics[column] for column in kept)
+        names = {it.slots.name for it in characteristics}
+        removed = tuple(it for it in self._left_out if it.feature not in names)
+        return replace(self, characteristics=characteristics, removed=removed)
+
+    @cached_property
+    def _row_points(self) -> RowLookup[int]:
+        return RowLookup([it.slots for it in self.characteristics], (it.points for it in self.characteristics))
+
+    @cached_property
+    def _row_contributions(self) -> RowLookup[float]:
+        lost = ([(it.mean_points - points) / self.factor for points in it.points] for it in self.characteristics)
+        return RowLookup([it.slots for it in self.characteristics], lost)
+
+    @cached_property
+    def _baseline(self) -> float:
+        return (self.offset - self.constant - sum(it.mean_points for _, it in self._card)) / self.factor
+
+    def positive_log_odds_one(self, row: Sequence[float]) -> float:
+        return (self.offset - sum(self._row_points(row), self.constant)) / self.factor
+
+    def score_one(self, row: Sequence[float]) -> RowScore:
+        points = sum(self._row_points(row), self.constant)
+        return two_class_score((self.offset - points) / self.factor, self.positive, points)
+
+    def contributions_one(self, row: Sequence[float]) -> tuple[float, list[float]]:
+        return self._baseline, list(self._row_contributions(row))
+
     def score(self, x: Floats) -> Scores:
         if len(x) == 1:
-            row = x.tolist()[0]
-            one = self.constant + sum([it.points[it.slots.find_one(row[column])] for column, it in self._card])
-            probabilities = two_class_scores((self.offset - one) / self.factor, self.positive).probabilities
-            return Scores(probabilities, points=np.array([one]))
+            one = self.score_one(x.tolist()[0])
+            return Scores(np.array([one.probabilities]), points=np.array([one.points]))
         points = self._points(x)
         return two_class_scores((self.offset - points) / self.factor, self.positive)._replace(points=points)
 
@@ -135,8 +191,7 @@ class FittedScorecard(AdditiveFitted):
         lost = np.zeros(x.shape)
         for column, it in self._card:
             lost[:, column] = it.mean_points - it.points_of(x[:, column])
-        average = self.constant + sum(it.mean_points for _, it in self._card)
-        return (self.offset - average) / self.factor, lost / self.factor
+        return self._baseline, lost / self.factor
 
     def sql(self, columns: Sequence[str], query: Query) -> SqlScore:
         parts = [it.slots.sql_lookup(columns[column], list(map(str, it.points)), query) for column, it in self._card]
@@ -154,9 +209,5 @@ class FittedScorecard(AdditiveFitted):
             "factor": self.factor,
             "constant_points": None if self._card else self.constant,
             "characteristics": [it.summary() for _, it in self._card],
-            "left_out": [
-                {"feature": it.slots.name, "information_value": it.information_value, "reason": it.left_out}
-                for it in self.characteristics
-                if it.left_out
-            ],
+            "left_out": [dict(vars(it)) for it in self._left_out],
         }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.classifiers.design import Design
+from oddsmith.classifiers.design import Design, Predictor
 from oddsmith.classifiers.linear.basis import Basis
 from oddsmith.classifiers.linear.likelihood import Likelihood
 from oddsmith.classifiers.linear.logistic import class_coefficients
@@ -13,6 +13,7 @@ from oddsmith.classifiers.linear.newton import NOT_CONVERGED, balance, maximise
 from oddsmith.classifiers.linear.separation import separation_notice
 from oddsmith.classifiers.numerics.arithmetic import Scaling
 from oddsmith.classifiers.numerics.normals import first_dependent, mean_and_scatter, triangular_root
+from oddsmith.classifiers.scorecard.binning import Binning
 from oddsmith.classifiers.scorecard.card import Reason
 from oddsmith.errors import Notice
 
@@ -25,16 +26,23 @@ class Evidence(NamedTuple):
     pooled: bool = False
 
 
-def weigh(totals: Floats) -> Evidence:
-    """From each bin's weight of negatives and positives (bins, 2)."""
-    shares = _shares(totals)
+def evidence_of(predictor: Predictor, binning: Binning) -> Evidence:
+    """Weigh a feature's bins as a card does."""
+    if predictor.monotone:
+        return weigh_in_order(binning.totals, binning.credibility, binning.slots.ordinary, predictor.monotone)
+    return weigh(binning.totals, binning.credibility)
+
+
+def weigh(totals: Floats, credibility: Floats | float = 1) -> Evidence:
+    """Weigh bins from their weight of negatives and positives (bins, 2)."""
+    shares = _shares(totals, credibility)
     weights = np.log(shares[:, 0] / shares[:, 1])
     return Evidence(weights, float((shares[:, 0] - shares[:, 1]) @ weights))
 
 
-def weigh_in_order(totals: Floats, ordinary: int, direction: int) -> Evidence:
+def weigh_in_order(totals: Floats, credibility: Floats, ordinary: int, direction: int) -> Evidence:
     """The same, but neighbours among the first `ordinary` bins are pooled while their rates go against `direction`."""
-    shares = _shares(totals)
+    shares = _shares(totals, credibility)
     shares[:ordinary] *= np.where(totals[:ordinary].any(axis=1, keepdims=True), 1, 1e-9)  # an empty bin has no say
     pools: list[tuple[Floats, int]] = []
     for index, pooled in enumerate(shares):
@@ -47,10 +55,11 @@ def weigh_in_order(totals: Floats, ordinary: int, direction: int) -> Evidence:
     return Evidence(weights, float((shares[:, 0] - shares[:, 1]) @ weights), len(pools) < len(shares))
 
 
-def _shares(totals: Floats) -> Floats:
-    """Of each class. A bin that lacks one gains a row of the rarer class, and the other in proportion."""
+def _shares(totals: Floats, credibility: Floats | float) -> Floats:
+    """Of each class. Bins gain average rows: enough to be credible, and one of the rarer class if they lack a class."""
     overall = totals.sum(axis=0)
-    shares: Floats = totals / overall + (totals == 0).any(axis=1, keepdims=True) / overall.min()
+    topped_up = totals.sum(axis=1) / overall.sum() * (1 / np.maximum(credibility, 1e-9) - 1)
+    shares: Floats = totals / overall + np.maximum(topped_up, (totals == 0).any(axis=1) / overall.min())[:, None]
     return shares
 
 

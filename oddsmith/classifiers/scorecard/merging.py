@@ -18,15 +18,16 @@ def twice_log_likelihood(totals: Floats) -> Floats:
     return fit
 
 
-def best_runs(totals: Floats, most: int, least: float, direction: int) -> Ints:
+def best_runs(totals: Floats, most: int, least: float, direction: int, small_cost: float = np.inf) -> Ints:
     """Where each bin starts among the fine bins (m, 2), by dynamic programming.
 
     It maximises the fit less the costs of bins and of a turn. A `direction` of ±1 allows only rising or falling rates.
+    A bin of less than `least` weight costs `small_cost` more.
     """
     ends = np.vstack([np.zeros(2), totals.cumsum(axis=0)])
     runs = np.maximum(ends - ends[:, None], 0)
     sizes = runs.sum(axis=2)
-    worth = np.where((sizes >= least) & (sizes > 0), twice_log_likelihood(runs) - BIN_COST, -np.inf)
+    worth = np.where(sizes > 0, twice_log_likelihood(runs) - BIN_COST - np.where(sizes < least, small_cost, 0), -np.inf)
     rates = runs[..., 1] / np.maximum(sizes, 1e-300)
     change = rates - rates[:, :, None]  # from run (i, j) to run (j, k)
     barriers = {sign: np.where(sign * change > 0, 0, -np.inf) for sign in ([direction] if direction else [1, -1])}

@@ -13,16 +13,14 @@ from oddsmith.classifiers.design import Design, Predictor
 from oddsmith.classifiers.parameters import Count, Number
 from oddsmith.classifiers.scorecard.binning import Binning, Outcomes, bin_feature
 from oddsmith.classifiers.scorecard.card import Bin, Characteristic, FittedScorecard, Reason
-from oddsmith.classifiers.scorecard.evidence import Evidence, regress, weigh, weigh_in_order
+from oddsmith.classifiers.scorecard.evidence import Evidence, evidence_of, regress
 from oddsmith.classifiers.whole_features import BASE_RATE, WholeFeatureClassifier, evidence_weights
 from oddsmith.errors import Notice, listing
 
 FEATURE_LEVEL = 0.5  # the p-value that a feature's bins must reach
 CARD_LEVEL = 0.05  # and the one that the features must reach together
-IMPLAUSIBLE_INFORMATION = 1.0
 WHY_LEFT_OUT: dict[Reason, str] = {
-    "no_information": "no bins that differ by more than chance would (give cuts to set your own, or lower "
-    "min_bin_share)",
+    "no_information": "no bins that differ by more than chance would (give cuts to set your own)",
     "redundant": "bins that only repeat other features'",
     "wrong_sign": "a coefficient against its own evidence, as other features already tell what it does",
 }
@@ -48,7 +46,11 @@ class Scorecard(WholeFeatureClassifier, frozen=True):
     max_bins: Annotated[Count, Field(ge=2, le=20)] = Field(
         default=8, description="The most bins of a feature, besides those of blanks, special codes and new levels."
     )
-    min_bin_share: Number = Field(default=0.05, ge=0, le=0.5, description="The least share of rows in such a bin.")
+    min_bin_share: Annotated[Number, Field(ge=0, le=0.5)] | None = Field(
+        default=None,
+        description="The least share of all rows in such a bin. By default 5% of the rows that are neither blank nor "
+        "special, but a smaller bin stands where it differs far beyond chance.",
+    )
     ridge: Number = Field(default=1, ge=0, description="The penalty on the regression's squared coefficients.")
 
     def _fit(self, design: Design) -> Fit:
@@ -59,7 +61,7 @@ class Scorecard(WholeFeatureClassifier, frozen=True):
             bin_feature(predictor, column, outcomes, self.max_bins, self.min_bin_share)
             for predictor, column in zip(design.predictors, design.x.T, strict=True)
         ]
-        evidence = list(map(_evidence, design.predictors, binnings))
+        evidence = list(map(evidence_of, design.predictors, binnings))
         candidates = _worth_keeping(design.predictors, binnings, evidence)
         columns = np.empty((len(design.y), len(candidates)), order="F")
         for index, column in enumerate(candidates):
@@ -85,12 +87,6 @@ class Scorecard(WholeFeatureClassifier, frozen=True):
         return Fit(fitted, self, [*_notices(characteristics, evidence), *found.warnings])
 
 
-def _evidence(predictor: Predictor, binning: Binning) -> Evidence:
-    if predictor.monotone:
-        return weigh_in_order(binning.totals, binning.slots.ordinary, predictor.monotone)
-    return weigh(binning.totals)
-
-
 def _worth_keeping(
     predictors: Sequence[Predictor], binnings: Sequence[Binning], evidence: Sequence[Evidence]
 ) -> list[int]:
@@ -104,7 +100,11 @@ def _worth_keeping(
     return [
         column
         for column, predictor in enumerate(predictors)
-        if (predictor.cuts is not None or (any_real and p_values[column] < FEATURE_LEVEL))
+        if (
+            predictor.cuts is not None
+            or predictor.groups is not None
+            or (any_real and p_values[column] < FEATURE_LEVEL)
+        )
         and np.ptp(evidence[column].weights[binnings[column].totals.any(axis=1)]) > 1e-9
     ]
 
@@ -130,12 +130,6 @@ def _notices(characteristics: Sequence[Characteristic], evidence: Sequence[Evide
         yield Notice(code="feature_dropped", message=" ".join(sentences))
     if all(it.left_out for it in characteristics):
         yield BASE_RATE
-    if strong := [it.slots.name for it in characteristics if it.information_value > IMPLAUSIBLE_INFORMATION]:
-        yield Notice(
-            code="possible_leak",
-            message=f"An information value above {IMPLAUSIBLE_INFORMATION:g} is implausibly strong, and may leak the "
-            f"outcome: {listing(strong, 50)}. Check that each is known when the decision is made, or leave it out.",
-        )
     if pooled := [it.slots.name for it, found in zip(characteristics, evidence, strict=True) if found.pooled]:
         yield Notice(
             code="bins_pooled",

@@ -8,13 +8,13 @@ from typing import Annotated
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.classifiers.fitted import Fitted, Scores, Summary
+from oddsmith.classifiers.fitted import Fitted, RowScore, Scores, Summary
 from oddsmith.classifiers.numerics.arithmetic import BLOCK_CELLS, in_blocks, softmax
-from oddsmith.classifiers.numerics.slots import Slots
+from oddsmith.classifiers.numerics.slots import RowLookup, Slots
 from oddsmith.classifiers.trees.forest import MAX_TABLE_CELLS, Forest, LeafFinder
 from oddsmith.classifiers.trees.shapley import ROWS_AT_ONCE, Explainer
 from oddsmith.classifiers.trees.sql import trees_as_sql
-from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, two_class_scores
+from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, two_class_score, two_class_scores
 from oddsmith.sql import Query, SqlScore, total
 
 
@@ -80,11 +80,26 @@ class FittedTrees(Fitted):
     def score(self, x: Floats) -> Scores:
         if self.positive is None:
             return Scores(softmax(self._logs(x)))
-        if len(x) == 1 and self.forest is not None:
-            finder, values, _ = self._scorer
-            leaves = finder.find(np.array(list(map(Slots.find_one, self.features, x.tolist()[0]))))
-            return two_class_scores(float(values.take(leaves).sum() + self.intercepts[self.positive]), self.positive)
+        if len(x) == 1:
+            return Scores(
+                np.array([two_class_score(self.positive_log_odds_one(x.tolist()[0]), self.positive).probabilities])
+            )
         return two_class_scores(self._logs(x)[:, self.positive], self.positive)
+
+    @cached_property
+    def _row_slots(self) -> RowLookup[int]:
+        return RowLookup(self.features, map(range, self._sizes))
+
+    def positive_log_odds_one(self, row: Sequence[float]) -> float:
+        """Look the slots up in plain Python. For hundreds of trees, NumPy finds the leaves sooner."""
+        intercept = float(self.intercepts[self.positive or 0])
+        if self.forest is None:
+            return intercept
+        finder, values, _ = self._scorer
+        return intercept + float(values.take(finder.find(np.array(list(self._row_slots(row))))).sum())
+
+    def score_one(self, row: Sequence[float]) -> RowScore | None:
+        return None if self.positive is None else two_class_score(self.positive_log_odds_one(row), self.positive)
 
     def log_odds(self, x: Floats) -> Floats:
         return self._logs(x)[:, self.positive or 0] * (1 if self.positive else -1)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.classifiers.credibility import HANDFUL, slot_credibility
 from oddsmith.classifiers.design import Design, Predictor
 from oddsmith.classifiers.numerics.slots import Slots, even_boundaries, tally
 
@@ -44,18 +45,20 @@ def _slots(predictor: Predictor, column: Floats, bins: int) -> Slots:
 
 
 def _views(column: int, slots: Slots, found: Ints, design: Design) -> list[View]:
-    """From the training rows' slots `found` (n,). A slot that none of them has is shown as an average one.
+    """From the training rows' slots `found` (n,). A slot with a handful of them is shown as an average one.
 
     Special codes get a column of their own, so that `monotone` binds only the ordinary numbers.
     """
     rows, every = np.bincount(found, minlength=len(slots)), np.arange(len(slots))
+    credible = slot_credibility(found, len(slots), design) >= HANDFUL
     if slots.levels is not None:
-        return [View(column, np.where(rows > 0, every, _average_level(found, rows, design)) * 1.0, categorical=True)]
+        average = _average_level(found, rows * credible, design) if credible.any() else 0
+        return [View(column, np.where(credible, every, average) * 1.0, categorical=True)]
     median = rows[: slots.ordinary].cumsum().searchsorted(rows[: slots.ordinary].sum() / 2)
-    shown = np.where((rows > 0) | (every < slots.ordinary), every, median)
+    shown = np.where(credible | (every < slots.ordinary), every, median)
     numbers = np.where(shown < slots.ordinary, shown, np.nan)
     views = [View(column, numbers, categorical=False, monotone=design.predictors[column].monotone)]
-    if np.count_nonzero(rows[slots.ordinary :]) > 1:
+    if np.count_nonzero(credible[slots.ordinary :]) > 1:
         views.append(View(column, np.maximum(shown - slots.ordinary + 1.0, 0), categorical=True))
     return views
 
