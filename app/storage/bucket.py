@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from obstore import exceptions
 from obstore.store import S3Store
@@ -21,6 +22,10 @@ from oddsmith.errors import UnavailableError
 
 # From the start of an upload to the transaction that records it. After that, the sweep takes the file.
 UPLOAD_TIME = timedelta(hours=1)
+# How long the server may be silent. The client counts sending as silence, so each 5 MiB part of an upload gets longer.
+_ANSWER_TIME = timedelta(seconds=10)
+_PART_TIME = timedelta(minutes=5)
+_RETRY_TIME = timedelta(seconds=5)
 _UNUSED_COPY_SECONDS = 3600
 _PREFIX = "files/"
 # The server's own name for a fault, and what it means here.
@@ -70,10 +75,16 @@ class BucketFiles(Files):
             return {entry["path"].removeprefix(_PREFIX) for page in bucket.list(_PREFIX) for entry in page}
 
     def copy_out(self, file: StoredFile, target: Path) -> None:
-        with self._bucket() as bucket:
-            chunks = bucket.get(_PREFIX + file.id).stream(min_chunk_size=2**20)
-            with target.open("wb") as output:
-                output.writelines(chunks)
+        """Resumes a download that is cut, for as long as it advances. The client does so only at first."""
+        with self._bucket() as bucket, target.open("wb") as output:
+            while True:
+                start = output.tell()
+                rest = bucket.get(_PREFIX + file.id, options={"range": {"offset": start}} if start else None)
+                try:
+                    return output.writelines(rest.stream(min_chunk_size=2**16))
+                except exceptions.GenericError:
+                    if output.tell() == start:
+                        raise
 
     def move_in(self, file: StoredFile, source: Path) -> None:
         self._upload(file.id, source)
@@ -126,7 +137,9 @@ class BucketFiles(Files):
 
     def _upload(self, file_id: str, path: Path) -> None:
         with self._bucket() as bucket:
-            bucket.put(_PREFIX + file_id, path, max_concurrency=2)
+            with suppress(FileNotFoundError):
+                bucket.head(_PREFIX + file_id)  # Finds a frozen server out sooner than the uploader would.
+            self._uploader.put(_PREFIX + file_id, path, max_concurrency=2)
 
     @contextmanager
     def _bucket(self) -> Iterator[S3Store]:
@@ -143,16 +156,30 @@ class BucketFiles(Files):
 
     @cached_property
     def _client(self) -> S3Store:
-        """What the settings leave out is taken from the `AWS_*` variables, or from the machine's role."""
-        options = self._settings.model_dump(exclude_none=True)
-        config = {name.removeprefix("s3_"): value for name, value in options.items() if name.startswith("s3_")}
-        return S3Store.from_url(
-            str(self),
-            client_options={"allow_http": True, "connect_timeout": "3s", "read_timeout": "10s", "timeout": UPLOAD_TIME},
-            retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=5)},
-            disable_bulk_delete=True,
-            **config,
-        )
+        return s3_client(self._settings, _ANSWER_TIME)
+
+    @cached_property
+    def _uploader(self) -> S3Store:
+        return s3_client(self._settings, _PART_TIME)
+
+
+def s3_client(settings: Settings, patience: timedelta) -> S3Store:
+    """What the settings leave out is taken from the `AWS_*` variables, or from the machine's role."""
+    given: dict[str, Any] = {"region": settings.s3_region} if settings.s3_region else {}
+    if settings.s3_endpoint:
+        # The second outranks the first, even from the environment. The client takes that key only in capitals.
+        given |= {"endpoint": settings.s3_endpoint, "AWS_ENDPOINT_URL_S3": settings.s3_endpoint}
+    if settings.s3_access_key_id:
+        # Given as plain options, the key would be sent with any AWS_SESSION_TOKEN, which is another key's.
+        key = {"access_key_id": settings.s3_access_key_id, "secret_access_key": settings.s3_secret_access_key}
+        given["credential_provider"] = lambda: key | {"token": None, "expires_at": None}
+    return S3Store.from_url(
+        str(settings.files_url),
+        client_options={"allow_http": True, "connect_timeout": "3s", "read_timeout": patience, "timeout": UPLOAD_TIME},
+        retry_config={"max_retries": 4, "retry_timeout": _RETRY_TIME},
+        disable_bulk_delete=True,
+        **given,
+    )
 
 
 def _seconds_unused(copy: Path) -> float:

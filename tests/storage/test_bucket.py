@@ -1,6 +1,11 @@
-"""Files in a real S3 server, with PostgreSQL. A machine is a folder of its own. Run by `make test-slow`."""
+"""Files in a real S3 server, with PostgreSQL. A machine is a folder of its own."""
 
 import random
+import socket
+import socketserver
+import threading
+import time
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -18,8 +23,6 @@ from tests.faults import test_kills
 from tests.faults.support import assert_predicts, damage, ended, listed
 from tests.harness import DEFAULT_CSV, fresh_name, ok, problem, serving
 from tests.storage.support import add_report, report, sealed
-
-pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +53,34 @@ def machine(tmp_path, shared):
         store.engine.dispose()
 
 
+class Link(socketserver.BaseRequestHandler):
+    """A network to the S3 server, which is slow on the way there and may cut each connection on the way back."""
+
+    def handle(self):
+        with socket.create_connection(("127.0.0.1", self.server.s3_port)) as far:
+            threading.Thread(target=self.carry, args=(self.request, far, self.server.pause), daemon=True).start()
+            self.carry(far, self.request, most=self.server.cut_after)
+
+    @staticmethod
+    def carry(source, sink, pause=0, most=2**40):
+        with suppress(OSError):
+            while most > 0 and (data := source.recv(2**16)):
+                sink.sendall(data)
+                most -= len(data)
+                time.sleep(pause * len(data) / 2**20)
+            sink.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.fixture
+def link(s3):
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Link) as server:
+        server.daemon_threads, server.s3_port, server.pause, server.cut_after = True, s3.port, 0, 2**40
+        server.url = f"http://127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
 def let_uploads_expire(store):
     with store.write() as session:
         session.execute(update(UploadRow).values(expires_at=now() - timedelta(seconds=1)))
@@ -60,6 +91,29 @@ def test_a_large_file_reaches_another_machine_and_is_fetched_again_if_harmed_the
     row, other = add_report(machine(), content), machine()
     damage(other.files.path(row))
     assert other.files.path(row).read_bytes() == content
+
+
+def test_an_upload_may_take_longer_than_an_answer(machine, link, monkeypatch):
+    machine()
+    monkeypatch.setattr("app.storage.bucket._ANSWER_TIME", timedelta(seconds=2))
+    link.pause, content = 0.6, random.Random(0).randbytes(11 * 2**20)
+    row = add_report(machine(s3_endpoint=link.url), content)
+    assert machine().files.path(row).read_bytes() == content
+
+
+def test_a_download_that_is_cut_late_is_resumed(machine, link, monkeypatch):
+    row = add_report(machine(), content := random.Random(0).randbytes(5 * 2**20))
+    monkeypatch.setattr("app.storage.bucket._RETRY_TIME", timedelta(0))
+    link.cut_after = 2**20
+    assert machine(s3_endpoint=link.url).files.path(row).read_bytes() == content
+
+
+@pytest.mark.parametrize("variable", ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_SESSION_TOKEN"])
+def test_our_settings_outrank_the_environment(machine, link, monkeypatch, variable):
+    link.cut_after = 0
+    monkeypatch.setenv(variable, link.url)
+    row = add_report(machine(), b"kept")
+    assert machine().files.path(row).read_bytes() == b"kept"
 
 
 @pytest.mark.parametrize("harm", [lambda bucket, key: bucket.put(key, b"altered"), S3Store.delete])
@@ -148,6 +202,7 @@ def test_predictions_go_on_without_the_bucket(s3, shared, tmp_path, outage):
         assert service.train(dataset, name="risk")["version"] == 2
 
 
+@pytest.mark.slow
 def test_nothing_acknowledged_is_lost_to_kill_9(request, shared, machine, tmp_path):
     rounds, chance = request.config.getoption("rounds"), random.Random(request.config.getoption("fault_seed"))
     with serving(tmp_path / "killed", lease_seconds=3, **shared) as service:
