@@ -27,6 +27,8 @@ _LONGEST_PAUSE_SECONDS = 30
 _BACKOFF = tenacity.wait_exponential(0.5, _LONGEST_PAUSE_SECONDS) + tenacity.wait_random(0, 0.25)
 _BUSY = (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE)
 _NO_ANSWER = (httpx.codes.BAD_GATEWAY, httpx.codes.GATEWAY_TIMEOUT)
+# The database may have committed these rows although it did not say so in time.
+_MAYBE_LOGGED = ("log_too_slow", "not_recorded")
 
 
 class Connection:
@@ -162,7 +164,9 @@ class Connection:
 
         def may_pass(error: BaseException) -> bool:
             if isinstance(error, httpx.HTTPStatusError):
-                return error.response.status_code in _BUSY + (_NO_ANSWER if repeatable else ())
+                if repeatable:
+                    return error.response.status_code in _BUSY + _NO_ANSWER
+                return error.response.status_code in _BUSY and _problem(error.response).get("code") not in _MAYBE_LOGGED
             if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                 return self._has_answered  # A restart is worth waiting for, and a wrong address is not.
             return repeatable and isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError)
@@ -181,8 +185,8 @@ class Connection:
         try:
             yield
         except httpx.HTTPStatusError as error:
-            is_ours = error.response.headers.get("content-type", "").startswith("application/problem+json")
-            raise (_refusal(error.response.json()) if is_ours else _foreign(error.response)) from None
+            problem = _problem(error.response)
+            raise (_refusal(problem) if problem else _foreign(error.response)) from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise OddsmithError(
                 "invalid_url", f"The service's address should look like {DEFAULT_URL}; it is {self.url!r}."
@@ -214,6 +218,11 @@ def _parsed(response: httpx.Response) -> Json:
         return dict(json.loads(response.read()))
     except (TypeError, ValueError):
         raise _foreign(response) from None
+
+
+def _problem(response: httpx.Response) -> Json:
+    """The service's own account of a failure, or nothing if something else answered."""
+    return response.json() if response.headers.get("content-type", "").startswith("application/problem+json") else {}
 
 
 def _refusal(problem: Json) -> OddsmithError:

@@ -1,5 +1,6 @@
 """`oddsmith.Client` behind a proxy that fails."""
 
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -21,6 +22,8 @@ class Relay(BaseHTTPRequestHandler):
         self.server.posts += self.command == "POST"
         if isinstance(fault, int):
             return self.answer(fault, "text/html", b"<h1>The proxy's own page</h1>")
+        if isinstance(fault, dict):
+            return self.answer(fault["status"], "application/problem+json", json.dumps(fault).encode())
         headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
         reply = self.server.upstream.request(self.command, self.path, headers=headers, content=body)
         return None if fault else self.answer(reply.status_code, reply.headers["content-type"], reply.content)
@@ -58,7 +61,14 @@ def test_a_lost_reply_makes_nothing_twice(proxy, client):
     assert proxy.posts == 6
 
 
-@pytest.mark.parametrize(("fault", "code"), [(LOSE_REPLY, "connection_broken"), (504, "proxy_error")])
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [
+        (LOSE_REPLY, "connection_broken"),
+        (504, "proxy_error"),
+        *(({"status": 503, "code": code, "detail": ""}, code) for code in ("log_too_slow", "not_recorded")),
+    ],
+)
 def test_rows_that_may_have_been_decided_are_not_sent_again(proxy, default_model, fault, code):
     proxy.faults.append(fault)
     with pytest.raises(oddsmith.OddsmithError) as raised:
