@@ -7,11 +7,12 @@ x-oddsmith: &oddsmith
   restart: unless-stopped
   stop_grace_period: 40s
 
-# A container listens on its own network, so it needs leave to serve without keys. The ports are published on
-# the host's loopback only; make a key before publishing them further.
-x-local-only: &local-only
-  ODDSMITH_ALLOW_UNAUTHENTICATED: "true"
-  ODDSMITH_ALLOWED_HOSTS: oddsmith,api
+# Before version 28, Docker lets the local network reach ports that are published on loopback. So no service starts
+# without a key: the first start makes an admin's and prints it, as `docker compose logs first-key` shows.
+x-first-key: &first-key
+  command: [keys, create, admin, --role, admin, --if-first]
+  restart: "no"
+  healthcheck: { disable: true }
 
 x-cluster-settings: &cluster-settings
   ODDSMITH_DATABASE_URL: postgresql://oddsmith:${POSTGRES_PASSWORD:-oddsmith}@postgres/oddsmith
@@ -20,30 +21,39 @@ x-cluster-settings: &cluster-settings
 x-cluster-member: &cluster-member
   <<: *oddsmith
   profiles: [cluster]
+  environment: *cluster-settings
   volumes: [cluster-store:/store]
-  depends_on:
+  depends_on: &servers
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
 
 services:
+  first-key:
+    <<: [*first-key, *oddsmith]
+    volumes: [store:/store]
+
   oddsmith:
     <<: *oddsmith
     command: [serve, --example]
-    environment: *local-only
+    depends_on:
+      first-key: { condition: service_completed_successfully }
     ports: ["127.0.0.1:${PORT:-8000}:8000"]
     volumes: [store:/store]
+
+  cluster-first-key:
+    <<: [*first-key, *cluster-member]
 
   api:
     <<: *cluster-member
     command: [serve, --workers, "2", --no-job-worker]
-    environment:
-      <<: [*local-only, *cluster-settings]
+    depends_on:
+      <<: *servers
+      cluster-first-key: { condition: service_completed_successfully }
     ports: ["127.0.0.1:${CLUSTER_PORT:-8001}:8000"]
 
   worker:
     <<: *cluster-member
     command: [worker]
-    environment: *cluster-settings
     deploy: { replicas: 2 }
     healthcheck: { disable: true }
 

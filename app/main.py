@@ -29,6 +29,7 @@ from app.web.route import no_key, no_such_page
 from oddsmith.errors import UnauthenticatedError
 
 _TIDY_SECONDS = 60
+_REFUSAL_WINDOW_SECONDS = 60
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -43,19 +44,20 @@ class _Application(FastAPI):
 
     def __init__(self, context: Context) -> None:
         routes = [route for router in (*ROUTERS, docs_page.router, *PAGES) for route in router.routes]
+        gate = Gate(super().__call__, context, routes)
         super().__init__(
             title="Oddsmith",
             routes=[*routes, docs_page.ASSETS],
             exception_handlers=HANDLERS | {HTTPException: _not_routed, UnauthenticatedError: no_key},
             redirect_slashes=False,
-            lifespan=partial(_lifespan, context),
+            lifespan=partial(_lifespan, context, gate),
             docs_url=None,
             redoc_url=None,
             telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         )
         prefix = context.settings.path_prefix
         self.openapi = cache(partial(openapi.describe, routes, prefix))  # type: ignore[method-assign]
-        self._edge = _with_optional_layers(Gate(super().__call__, context, routes), context.settings)
+        self._edge = _with_optional_layers(gate, context.settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._edge(scope, receive, send)
@@ -74,7 +76,7 @@ async def _not_routed(request: Request, error: HTTPException) -> Response:
 
 
 @asynccontextmanager
-async def _lifespan(context: Context, _app: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(context: Context, gate: Gate, _app: FastAPI) -> AsyncIterator[None]:
     context.store.prepare()
     children.preload([preloads.FOR_REQUESTS])
     threading.Thread(target=children.warm_up, daemon=True).start()
@@ -84,8 +86,16 @@ async def _lifespan(context: Context, _app: FastAPI) -> AsyncIterator[None]:
     children.when_parent_dies(partial(signal.raise_signal, signal.SIGTERM))
     async with anyio.create_task_group() as background:
         background.start_soon(_keep_tidy, context)
+        background.start_soon(_keep_summarising_refusals, gate)
         yield
         background.cancel_scope.cancel()
+    await gate.summarise_refusals()
+
+
+async def _keep_summarising_refusals(gate: Gate) -> None:
+    while True:
+        await anyio.sleep(_REFUSAL_WINDOW_SECONDS)
+        await gate.summarise_refusals()
 
 
 async def _keep_tidy(context: Context) -> None:

@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings
 
 from oddsmith.limits import MIB, Limits
@@ -33,6 +33,7 @@ class Settings(BaseSettings, Limits, frozen=True, env_prefix=ENVIRONMENT_PREFIX,
         default=300, ge=0, description="How long keys and aliases in memory are trusted while the database is down."
     )
     allow_unauthenticated: bool = Field(default=False, description="Serve beyond loopback although no key exists.")
+    two_person: bool = Field(default=False, description="Only a key other than its maker's may make a version live.")
     allowed_hosts: str = Field(default="", description="Further names for `Host` and `Origin`, separated by commas.")
     path_prefix: str = Field(default="", pattern=r"^(/[A-Za-z0-9][\w.~-]*)*$", description="Where a proxy shows it.")
     trusted_proxies: str = Field(default="", description="Addresses or networks whose `X-Forwarded-*` are believed.")
@@ -57,6 +58,13 @@ class Settings(BaseSettings, Limits, frozen=True, env_prefix=ENVIRONMENT_PREFIX,
     @classmethod
     def _one_leading_slash(cls, prefix: str) -> str:
         return f"/{prefix.strip('/')}".rstrip("/")
+
+    @field_validator("s3_secret_access_key")
+    @classmethod
+    def _whole_key(cls, secret: str | None, found: ValidationInfo) -> str | None:
+        if (secret is None) != (found.data.get("s3_access_key_id") is None):
+            raise ValueError("set it and ODDSMITH_S3_ACCESS_KEY_ID together, or neither")
+        return secret
 
     @field_validator("trusted_proxies")
     @classmethod

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from app import heap
+from app.cli import parsing
+from app.cli.terminal import note
 
 if TYPE_CHECKING:
     from app.cli.on_store import Operator
@@ -57,17 +60,30 @@ def keys() -> None:
 @keys.command("create")
 @click.argument("name")
 @click.option("--role", type=click.Choice(["predict", "analyst", "admin"]), required=True, help="What it may do.")
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="PATTERN",
+    help="Confine it to models and datasets with such names, as in 'cards-*'; repeatable.",
+)
+@click.option("--expires", callback=parsing.deadline, metavar="DATE", help="Its last day, or an ISO moment, in UTC.")
+@click.option("--if-first", is_flag=True, help="Do nothing if any key has been made before.")
 @_store_option
-def create_key(name: str, role: str, store: Path | None) -> None:
+def create_key(
+    name: str, role: str, only: tuple[str, ...], expires: datetime | None, if_first: bool, store: Path | None
+) -> None:
     """Print a new key, which is shown only this once. From then on, every caller needs a key."""
     with _operator(store) as operator:
-        click.echo(operator.create_key(name, role))
+        if not (if_first and operator.has_made_keys()):
+            click.echo(operator.create_key(name, role, only, expires))
+    if expires and expires < datetime.now(UTC):
+        note("That date has passed, so this key will be refused.")
 
 
 @keys.command("list")
 @_store_option
 def list_keys(store: Path | None) -> None:
-    """List keys' names and roles."""
+    """List keys' names, roles and limits."""
     with _operator(store) as operator:
         for line in operator.describe_keys():
             click.echo(line)
@@ -102,7 +118,19 @@ def restore(source: Path, store: Path | None) -> None:
     click.echo(f"Restored to {operator.settings.store}")
 
 
-COMMANDS = [serve, worker, keys, backup, restore]
+@click.command()
+@click.option("--force", is_flag=True, help="Even if another program, such as a pooler, is connected to the database.")
+@_store_option
+def migrate(force: bool, store: Path | None) -> None:
+    """Bring an older release's store to this one's format, for good.
+
+    Make a backup and stop the older release first. `serve` and `worker` migrate too; no other command does.
+    """
+    with _operator(store) as operator:
+        click.echo(operator.migrate(force=force))
+
+
+COMMANDS = [serve, worker, keys, backup, restore, migrate]
 
 
 @contextmanager

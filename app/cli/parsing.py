@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
 from typing import Any
 
 import click
@@ -78,6 +80,19 @@ def share(_context: click.Context, _option: click.Parameter, value: float | None
     if value is not None and not 0 <= value <= 1:  # Unlike `click.FloatRange`, this refuses NaN.
         raise click.BadParameter(f"{value} is not from 0 to 1.")
     return value
+
+
+def deadline(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+    """From a moment, or from a day, which counts whole."""
+    if text is None:
+        return None
+    with suppress(ValueError):
+        return datetime.combine(date.fromisoformat(text), time.max, UTC)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not like 2027-06-30 or 2027-06-30T18:00.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _typed_list(text: str) -> list[Any]:

@@ -16,15 +16,17 @@ class Role(StrEnum):
 class Key(BaseModel):
     name: str
     role: Role
+    only: list[str] | None
     created_at: datetime
+    expires_at: datetime | None
     revoked_at: datetime | None
 
 
 class AuditEntry(BaseModel):
-    """One thing that somebody did."""
+    """One thing that somebody did, read or was refused."""
 
     at: datetime = Field(description="When it took effect.")
     actor: str = Field(description="The key's name; `anonymous` before any key exists; `operator` on the command line.")
-    action: str = Field(description="What was done.", examples=["model.promoted"])
+    action: str = Field(description="What was done, or `read` or `refused`.", examples=["model.promoted"])
     subject: str = Field(description="The name of the dataset, model or key, or the id of a job or report.")
-    details: dict[str, Any] = Field(description="Which version, alias, upload or role.")
+    details: dict[str, Any] = Field(description="Which version, alias, upload or role; which route and address.")

@@ -4,7 +4,9 @@ from functools import cache, cached_property
 
 from app.jobs.pool import ChildPool
 from app.jobs.queue import Queue
+from app.services.access import callers
 from app.services.access.callers import Caller
+from app.services.access.confinement import ReferenceCache
 from app.services.caches import RecentAnswers, SizedCache
 from app.services.decisions.recorder import Recorder
 from app.services.registry.served import ServedModel
@@ -19,7 +21,7 @@ class Context:
         self.stopping = False
         self.store = Store.of(settings)
         self.models: SizedCache[ServedModel] = SizedCache(settings.model_cache_bytes)
-        self.version_ids: RecentAnswers[str] = RecentAnswers(settings.outage_seconds)
+        self.version_ids = ReferenceCache(settings.outage_seconds)
         self.callers: RecentAnswers[Caller] = RecentAnswers(settings.outage_seconds)
         self.id_columns: RecentAnswers[str] = RecentAnswers(settings.outage_seconds)
         self.recorder = Recorder(self.store, settings.log_backlog_rows, settings.log_wait_seconds)
@@ -37,9 +39,14 @@ class Context:
     def queue(self) -> Queue:
         return Queue(self.settings)
 
-    def __reduce__(self) -> tuple[object, tuple[Settings]]:
-        """Passed to a child process, a context becomes that process's own."""
-        return context_for, (self.settings,)
+    def __reduce__(self) -> tuple[object, tuple[Settings, Caller]]:
+        """Passed to a child process, a context becomes that process's own, and is confined as the caller is."""
+        return _in_child, (self.settings, callers.current())
+
+
+def _in_child(settings: Settings, caller: Caller) -> Context:
+    callers.set_current(caller)
+    return context_for(settings)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Finding, listing and making stored records."""
+"""Finding, listing and making stored records, among those that the current caller may see."""
 
 import hashlib
 import json
@@ -11,7 +11,9 @@ from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.schemas.common import Page, Paging
+from app.services.access import callers
 from app.services.access.callers import Caller
+from app.services.access.confinement import NAMED_TABLES, visible
 from app.storage.tables import ReceiptRow, Record
 from oddsmith.errors import InvalidError, NotFoundError, quote
 from oddsmith.validation import NAME_PATTERN
@@ -19,15 +21,16 @@ from oddsmith.validation import NAME_PATTERN
 Row = TypeVar("Row", bound=Record)
 Item = TypeVar("Item")
 
-_FIELDS_SINCE_FORMAT_1 = {
-    *("extra_missing_values", "date_order", "skip_bad_lines"),
-    *("exclude", "protected", "weight_column", "grades", "unseen", "transforms", "validate_", "by"),
-}
-
 
 def is_named(column: InstrumentedAttribute[str], name: str) -> ColumnElement[bool]:
-    """`column == name`. Text that cannot be a name or an id, such as a NUL, never reaches the database."""
-    return column == (name if re.fullmatch(NAME_PATTERN, name) else "")
+    """`column == name`, for a name or an id from a request. A name outside the caller's confinement is refused.
+
+    Text that cannot be a name or an id, such as a NUL, never reaches the database.
+    """
+    table = column.parent.mapper.class_
+    if column.key == "name" and table in NAMED_TABLES:
+        callers.current().require_sight_of(name)
+    return (column == (name if re.fullmatch(NAME_PATTERN, name) else "")) & visible(table)
 
 
 def find_by_id(session: Session, table: type[Row], noun: str, record_id: str, *where: ColumnElement[bool]) -> Row:
@@ -40,7 +43,8 @@ def find_by_id(session: Session, table: type[Row], noun: str, record_id: str, *w
 def page_of(
     session: Session, table: type[Row], paging: Paging, shape: Callable[[Row], Item], *where: ColumnElement[bool]
 ) -> Page[Item]:
-    query: Select[Row] = select(table).where(*where).order_by(table.position.desc()).limit(paging.limit + 1)
+    query: Select[Row] = select(table).where(visible(table), *where)
+    query = query.order_by(table.position.desc()).limit(paging.limit + 1)
     if paging.cursor is not None:
         query = query.where(table.position <= paging.cursor)
     rows = session.scalars(query).all()
@@ -60,8 +64,8 @@ def resource_fields(row: Record) -> dict[str, Any]:
 
 
 def as_fingerprinted(request: BaseModel) -> dict[str, Any]:
-    """The fields that identify a request. Unset newer ones are left out, so a key from before an upgrade matches."""
-    return request.model_dump(mode="json", exclude=_FIELDS_SINCE_FORMAT_1 - request.model_fields_set)
+    """The fields that identify a request. Only those that were sent count, so a new field changes none."""
+    return request.model_dump(mode="json", exclude_unset=True)
 
 
 def make_once(session: Session, caller: Caller, table: type[Row], request: object, make: Callable[[], Row]) -> Row:
@@ -89,7 +93,7 @@ def made_before(session: Session, caller: Caller, table: type[Row], request: obj
         raise InvalidError(
             "idempotency_key_reused", "This Idempotency-Key was used for a different request. Send a new key."
         )
-    if row := session.scalar(select(table).filter_by(id=receipt.made_id)):
+    if row := session.scalar(select(table).where(is_named(table.id, receipt.made_id))):
         return row
     raise NotFoundError(
         "not_found", "What this Idempotency-Key made has been deleted. Send a new key to make it again."

@@ -10,6 +10,7 @@ from app.routers.infrastructure.common import TheContext
 from app.routers.infrastructure.route import COOKIE, Policy
 from app.schemas.access import Role
 from app.services.access import keys
+from app.services.access.callers import ANONYMOUS
 from app.services.context import Context
 from app.web.forms import SIGN_IN_FIELDS, Fields, TheFields
 from app.web.rendering import redirect, render, root_of
@@ -64,7 +65,9 @@ def sign_out(context: TheContext, request: Request) -> Response:
 
 def _open_session(context: Context, secret: str, destination: str) -> str:
     """A key that can only predict opens nothing but a model's own OpenAPI page."""
-    if secret and not keys.identify(context, secret).has(Role.ANALYST) and not _MODEL_DOCS.fullmatch(destination):
+    caller = keys.identify(context, secret) if secret else ANONYMOUS
+    keys.require_unexpired(caller)
+    if not caller.has(Role.ANALYST) and not _MODEL_DOCS.fullmatch(destination):
         raise ForbiddenError(
             "forbidden",
             "That key has the predict role, which cannot use these pages. Sign in with an analyst's or admin's key.",

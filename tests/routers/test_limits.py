@@ -1,4 +1,5 @@
 import socket
+from contextlib import ExitStack
 
 import polars as pl
 import pytest
@@ -45,6 +46,15 @@ def test_a_body_past_its_limit(strict, path, size, setting, chunked):
     body = b" " * size
     assert setting in problem(strict.http.post(path, content=iter([body]) if chunked else body), 413)["detail"]
     assert leftovers(strict) == []
+
+
+def test_stating_a_large_body_shuts_nobody_out(tmp_path):
+    head = b"POST /v1/datasets?name=a HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\nx" % 2**26
+    with embedded(tmp_path / "store", job_worker=False, max_in_flight_bytes=2**24) as service, ExitStack() as stack:
+        for _ in range(4):
+            stack.enter_context(socket.create_connection(("127.0.0.1", service.settings["port"]))).sendall(head)
+        eventually(lambda: len(leftovers(service)) == 4)
+        assert service.upload(b"x,y\n" + b"1,a\n" * 2**19)["rows"] == 2**19
 
 
 def test_too_many_rows_point_to_batch_scoring(strict):

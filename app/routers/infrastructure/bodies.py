@@ -1,4 +1,4 @@
-"""Reading a request's body: unpacked, within its route's limit, and within the room that all requests share."""
+"""Reading a request's body: unpacked, within its route's limit, and within the budget that all requests share."""
 
 import zlib
 from dataclasses import dataclass
@@ -24,13 +24,13 @@ _IS_PACKED = {b"": False, b"identity": False, b"utf-8": False, b"gzip": True, b"
 
 
 @dataclass
-class Room:
+class BodyMemoryBudget:
     """The bytes of request bodies that one API process holds."""
 
     limits: Limits
     taken: int = 0
 
-    def take(self, more: int, body_bytes: int) -> None:
+    def check(self, more: int, body_bytes: int) -> None:
         """Modest bodies may go an eighth past the limit, so that large ones cannot shut them out."""
         most = self.limits.max_in_flight_bytes
         most += most // 8 if body_bytes <= _MODEST_BYTES else 0
@@ -39,41 +39,49 @@ class Room:
             raise UnavailableError(
                 "overloaded", "The service is busy with other large requests. Try again shortly, or send less at once."
             )
-        self.taken += more
 
 
 class Body:
-    """Refuses by the stated length at once, and otherwise as soon as too much has come. `release` it when done."""
+    """Refuses by the stated length at once, and otherwise as soon as too much has come. `release` it when done.
+
+    Only bytes that have arrived count against the budget, so that stating a length shuts nobody out.
+    """
 
     def __init__(self, scope: Scope, receive: Receive, limit: BodyLimit) -> None:
         headers: dict[bytes, bytes] = scope["header_values"]
-        self._room: Room = scope["room"]
+        self._budget: BodyMemoryBudget = scope["body_budget"]
         self._limit = limit
         self._held = 0
         self.receive = receive
-        if b"transfer-encoding" in headers:
+        stated = int(headers.get(b"content-length", 0))
+        if self._check(stated) or b"transfer-encoding" in headers:
             self.receive = _counted(receive, self)
         if b"content-encoding" in headers and _is_packed(headers[b"content-encoding"]):
             self.receive = _Unpacker(self.receive, self).receive
-        self.admit(int(headers.get(b"content-length", 0)))
 
     def admit(self, size: int, *, unpacked: bool = False) -> None:
         """Makes room for a body that has reached `size` bytes."""
-        if size > (most := getattr(self._room.limits, self._limit)):
+        more = self._check(size, unpacked=unpacked)
+        self._held += more
+        self._budget.taken += more
+
+    def release(self) -> None:
+        self._budget.taken -= self._held
+
+    def _check(self, size: int, *, unpacked: bool = False) -> int:
+        """Refuses a body of `size` bytes, or gives how much more of the budget it would take."""
+        if size > (most := getattr(self._budget.limits, self._limit)):
             code, subject = ("unpacks_too_large", "Unpacked, the") if unpacked else ("body_too_large", "The")
             raise TooLargeError(
                 code,
                 f"{subject} body is over the limit of {most:,} bytes. Send less at once, or raise "
                 f"{ENVIRONMENT_PREFIX}{self._limit.upper()}.",
             )
-        if size > _FREE_BYTES:
-            held = min(size, BLOCK_BYTES) if self._limit == "max_upload_bytes" else size
-            if held > self._held:
-                self._room.take(held - self._held, held)
-                self._held = held
-
-    def release(self) -> None:
-        self._room.taken -= self._held
+        held = min(size, BLOCK_BYTES) if self._limit == "max_upload_bytes" else size
+        if size <= _FREE_BYTES or held <= self._held:
+            return 0
+        self._budget.check(held - self._held, held)
+        return held - self._held
 
 
 async def read_body(request: Request) -> bytes:

@@ -1,5 +1,6 @@
 """Undoing what a reverse proxy did to a request, so that nothing further in need know of it."""
 
+from contextlib import suppress
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
 
@@ -10,8 +11,8 @@ from app.settings import Settings, listed
 
 
 class BehindProxy:
-    """Takes the scheme and host from a trusted proxy's headers. Takes the path prefix off a request, if the proxy has
-    left it on, and puts it on a reply's `Location`."""
+    """Takes the scheme, the host and the caller's address from a trusted proxy's headers. Takes the path prefix off a
+    request, if the proxy has left it on, and puts it on a reply's `Location`."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
@@ -43,7 +44,11 @@ class BehindProxy:
 def _believe_forwarded(scope: Scope) -> None:
     """Of a list, the last entry counts: it is the trusted proxy's own, and the others may be the caller's."""
     headers = dict(scope["headers"])
-    scheme, host = (headers.get(b"x-forwarded-" + part, b"").split(b",")[-1].strip() for part in (b"proto", b"host"))
+    scheme, host, address = (
+        headers.get(b"x-forwarded-" + part, b"").split(b",")[-1].strip() for part in (b"proto", b"host", b"for")
+    )
+    with suppress(ValueError):
+        scope["client"] = (str(ip_address(address.decode("latin-1").partition("%")[0])), 0)
     if scheme.lower() == b"https":
         scope["scheme"] = "https"
     if host:

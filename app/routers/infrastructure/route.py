@@ -1,9 +1,8 @@
-"""What every route goes through: the caller's role, and the limit on its body.
+"""What every route goes through: the caller's role and confinement, the limit on its body, and the audit of reads.
 
 A route that states no policy is closed to all but analysts, or to all but admins if it deletes.
 """
 
-import asyncio
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,8 +17,8 @@ from app.connection import CLOSED
 from app.jobs.pool import caller_gone
 from app.routers.infrastructure.bodies import Body, BodyLimit
 from app.schemas.access import Role
-from app.services.access import keys
-from app.services.access.callers import Caller
+from app.services.access import audit, callers, keys
+from app.services.access.callers import ANONYMOUS, Caller
 from app.services.context import Context
 from oddsmith.tabular.readers.json_text import load_json
 
@@ -63,31 +62,32 @@ class Route(APIRoute):
                 request = request_type(request.scope, body.receive)
                 if isinstance(request, _JsonRequest):
                     await request.decode()
-                return await handle(request)
+                with audit.collecting_reads() as reads:
+                    response = await handle(request)
+                    if reads or _is_download(response):
+                        await anyio.to_thread.run_sync(_audit_reads, request, response, reads)
+                return response
             finally:
                 body.release()
 
         return guarded
 
     async def _call_directly(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """In a crowd, requests give way to each other between stages. Each stage's code then runs for all of them in
-        a row and stays in the processor's cache, which saves about a seventh of the time."""
         body = await self._admit(scope, receive)
         try:
-            if in_crowd := scope.get("in_crowd"):
-                await asyncio.sleep(0)
             response = await self.endpoint(Request(scope, body.receive), **scope["path_params"])
         finally:
             body.release()
-        if in_crowd:
-            await asyncio.sleep(0)
         await response(scope, receive, send)
 
     async def _admit(self, scope: Scope, receive: Receive) -> Body:
         """Checks the caller's role, and makes room for the body."""
+        caller = ANONYMOUS
         if role := self.policy.role:
             caller = scope["caller"] = await identify(scope)
+            keys.require_unexpired(caller)
             caller.require(role)
+        callers.set_current(caller)
         # Whoever uploads under an Idempotency-Key will come back for what it made.
         will_return = self.status_code == 201 and b"idempotency-key" in scope["header_values"]
         caller_gone.set(None if will_return else scope.get("state", {}).get(CLOSED))
@@ -96,6 +96,28 @@ class Route(APIRoute):
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=Route, generate_unique_id_function=lambda route: route.name)
+
+
+def address_of(scope: Scope) -> str:
+    return scope["client"][0] if scope.get("client") else "unknown"
+
+
+def subject_of(scope: Scope) -> str:
+    """The first parameter of the request's path, which names a model, a dataset, a job or a report."""
+    return next(iter(scope.get("path_params", {}).values()), "")
+
+
+def _is_download(response: Response) -> bool:
+    return response.headers.get("content-disposition", "").startswith("attachment")
+
+
+def _audit_reads(request: Request, response: Response, reads: list[audit.Entry]) -> None:
+    scope = request.scope
+    if _is_download(response) and (reference := subject_of(scope)):
+        audit.note_download(scope["context"], reference)
+    for entry in reads:
+        entry.details.update(address=address_of(scope), route=f"{request.method} {scope['route'].path}")
+    audit.write(scope["context"], reads)
 
 
 class _JsonRequest(Request):

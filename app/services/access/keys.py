@@ -3,7 +3,9 @@
 import hashlib
 import re
 import secrets
-from datetime import timedelta
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -19,19 +21,30 @@ from oddsmith.validation import NAME_PATTERN
 
 SIGN_IN_TIME = timedelta(hours=12)
 _IS_VALID = KeyRow.revoked_at.is_(None)
+_PATTERN = re.compile(r"[A-Za-z0-9._*?-]{1,100}")
 
 
-def create(context: Context, name: str, role: Role) -> str:
+def create(
+    context: Context, name: str, role: Role, only: Sequence[str] = (), expires_at: datetime | None = None
+) -> str:
     if not re.fullmatch(NAME_PATTERN, name) or name in (ANONYMOUS.name, OPERATOR.name):
         raise InvalidError(
             "invalid_name", f"{quote(name)} cannot name a key. Use letters, digits, '.', '_' and '-', as in 'loan-app'."
         )
+    for pattern in only:
+        if not _PATTERN.fullmatch(pattern):
+            raise InvalidError(
+                "invalid_pattern", f"No name can match {quote(pattern)}. Give one name, with * or ? in it: 'cards-*'."
+            )
     secret = "odd_" + secrets.token_urlsafe(32)
     with context.store.write() as session:
         if _valid_key(session, name):
             raise ConflictError("key_exists", f"A key named {name!r} exists. Revoke it first, or choose another name.")
-        session.add(KeyRow(name=name, role=role, digest=_digest(secret), created_by=OPERATOR.name))
-        audit.record(session, OPERATOR.name, "key.created", name, role=role)
+        terms = {"role": role, "only": list(only)}
+        session.add(KeyRow(name=name, digest=_digest(secret), created_by=OPERATOR.name, expires_at=expires_at, **terms))
+        audit.record(
+            session, OPERATOR.name, "key.created", name, expires_at=expires_at and expires_at.isoformat(), **terms
+        )
     return secret
 
 
@@ -55,6 +68,12 @@ def identify(context: Context, secret: str) -> Caller:
     return context.callers.refresh(secret, lambda: _look_up(context, secret))
 
 
+def require_unexpired(caller: Caller) -> None:
+    """Checked at each use, since a cached caller outlives its look-up, and by minutes while the database is down."""
+    if caller.expires_at and caller.expires_at <= now():
+        raise UnauthenticatedError("invalid_key", "That key has expired. Ask the operator for a new one.")
+
+
 def sign_in(context: Context, secret: str) -> str:
     """Exchanges a key for a cookie, so that the browser never keeps the key."""
     cookie = secrets.token_urlsafe(32)
@@ -74,13 +93,14 @@ def sign_out(context: Context, cookie: str) -> None:
 
 
 def _look_up(context: Context, secret: str) -> Caller:
-    digest = _digest(secret)
+    digest, two_person = _digest(secret), context.settings.two_person
     signed_in = select(SignInRow.key_id).where(SignInRow.digest == digest, SignInRow.expires_at > now())
     with context.store.read() as session:
         if key := session.scalar(select(KeyRow).where(_IS_VALID, (KeyRow.digest == digest) | KeyRow.id.in_(signed_in))):
-            return Caller(key.name, Role(key.role))
+            only = tuple(key.only or ())
+            return Caller(key.name, Role(key.role), None, only, key.expires_at, two_person)
         if session.scalar(select(KeyRow.id).limit(1)) is None:
-            return ANONYMOUS
+            return replace(ANONYMOUS, needs_second_person=two_person)
     if secret:
         raise _invalid_key()
     raise UnauthenticatedError("key_required", "This service needs an API key. Send `Authorization: Bearer KEY`.")

@@ -12,11 +12,13 @@ from app.services.records import is_named
 from app.services.registry.models import LATEST, LIVE, as_reply, find, has_versions
 from app.services.registry.promotion import contract_warnings
 from app.storage.tables import AliasRow, VersionRow
-from oddsmith.errors import ConflictError, InvalidError, NotFoundError, Notice, quote
+from oddsmith.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError, Notice, quote
 
 
 def may_promote(session: Session, caller: Caller, name: str, *, asked: bool) -> bool:
-    """Whether a new version may take `live` over. A name's first version needs no leave."""
+    """Whether a new version may take `live` over. The first version becomes live without the admin role."""
+    if asked and caller.needs_second_person:
+        raise _own_version("Leave `promote` out, and have another admin promote the version.")
     if asked and has_versions(session, name):
         caller.require(Role.ADMIN, "Moving `live`")
     return asked and caller.has(Role.ADMIN)
@@ -31,6 +33,8 @@ def set_alias(context: Context, caller: Caller, name: str, alias: str, version: 
         caller.require(Role.ADMIN, "Moving `live`")
     with context.store.write() as session:
         row = find(session, f"{name}@{version}")
+        if alias == LIVE and caller.needs_second_person and row.created_by == caller.name:
+            raise _own_version(f"Have an admin other than {caller.name} promote {row.name}@{row.version}.")
         warnings = point(session, caller.name, alias, row)
         if alias.lower() in (LIVE, LATEST) and alias != LIVE:
             message = f"{quote(alias)} is an alias of its own. It is not `{alias.lower()}`, which has not moved."
@@ -60,3 +64,7 @@ def point(session: Session, actor: str, alias: str, row: VersionRow) -> list[Not
     if previous is None:
         return []
     return contract_warnings(alias, previous, find(session, f"{row.name}@{previous}").document, row.document)
+
+
+def _own_version(remedy: str) -> ForbiddenError:
+    return ForbiddenError("second_person_required", f"Here no key may make its own version live. {remedy}")
