@@ -26,5 +26,6 @@ class Dataset(Profile, Resource):
     name: str = Field(description="The name it was uploaded under.")
     sha256: str = Field(description="The SHA-256 of the uploaded file, or of the table that the service made.")
     options: dict[str, Any] = Field(default={}, description="The reading settings that were given with the upload.")
+    log_of: str | None = Field(default=None, description="The model from whose log its rows came, if they did.")
     parent: DatasetId | None = Field(default=None, description="The dataset of which it is a subset.")
     where: list[Condition] | None = Field(default=None, description="The conditions that chose a subset's rows.")

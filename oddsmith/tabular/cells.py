@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from functools import reduce
 from operator import or_
 
@@ -10,7 +10,9 @@ import numpy as np
 import orjson
 import polars as pl
 
-from oddsmith.tabular.spelling import DecimalMark
+from oddsmith.errors import Fault, InvalidError, quote
+from oddsmith.tabular.calendars import calendar_of_period
+from oddsmith.tabular.spelling import DAY_SECONDS, DecimalMark
 
 # Whole numbers from here up may not survive float64, so they are kept as text.
 LONG_CODE = 10**15
@@ -35,7 +37,9 @@ class Cells:
 
     @classmethod
     def from_values(cls, values: Sequence[object]) -> "Cells":
-        """From a worksheet's or a JSON document's values."""
+        """From a worksheet's or a JSON document's values. A duration is a number of days."""
+        if timedelta in map(type, values):
+            values = [value / timedelta(days=1) if isinstance(value, timedelta) else value for value in values]
         numbers = [v if type(v) is float or (type(v) is int and abs(v) < LONG_CODE) else None for v in values]
         text = [_as_text(v) if number is None else None for v, number in zip(values, numbers, strict=True)]
         words = cls.of(len(values), text=pl.Series(text, dtype=pl.String))
@@ -52,7 +56,8 @@ class Cells:
     @classmethod
     def from_series(cls, series: pl.Series) -> "Cells":
         """From a Parquet or Arrow column."""
-        series, rows, dtype = series.alias(""), len(series), series.dtype
+        series = _without_extension(series).alias("")
+        rows, dtype = len(series), series.dtype
         if is_opaque(series):
             return cls.of(rows, text=pl.Series([_as_text(value) for value in series.to_list()], dtype=pl.String))
         if dtype.is_float() or (isinstance(dtype, pl.Decimal) and dtype.scale > 0):
@@ -61,7 +66,9 @@ class Cells:
         if dtype.is_integer() and ((numbers := series.cast(pl.Float64)).abs() < LONG_CODE).all():
             return cls.of(rows, numbers)
         if dtype == pl.Duration:
-            return cls.of(rows, text=series.dt.to_string("iso"))
+            return cls.of(
+                rows, pl.Series(series.dt.total_seconds(fractional=True).to_numpy() / DAY_SECONDS).fill_nan(None)
+            )
         text = series.cast(pl.String)
         return cls.of(rows, text=text.str.replace(r"( 00:00:00)?\.0+$", "") if dtype == pl.Datetime else text)
 
@@ -130,7 +137,9 @@ def filter_sparse(positions: pl.Series | None, keep: pl.Series) -> tuple[pl.Seri
 
 
 def is_opaque(series: pl.Series) -> bool:
-    """Whether a typed column holds what can be no feature: lists, records, or bytes that are not text."""
+    """Whether a typed column holds what can be no feature: lists, records, JSON or binary data."""
+    if isinstance(series.dtype, pl.Extension):
+        return series.dtype.ext_name() == "arrow.json" or is_opaque(series.ext.storage())
     if series.dtype == pl.Binary:
         try:
             return bool(series.cast(pl.String).str.contains(r"[\x00-\x08]").any())
@@ -159,11 +168,27 @@ def coalesce(first: pl.Series, second: pl.Series) -> pl.Series:
 
 def text_bytes(series: pl.Series) -> int:
     """A typed column's size as text, measured without unpacking it: many cells may share one long value."""
+    if isinstance(series.dtype, pl.Extension):
+        return text_bytes(series.ext.storage())
     if series.dtype in (pl.Categorical, pl.Enum):
         return int(series.cat.len_bytes().cast(pl.Int64).sum())
     if series.dtype in (pl.String, pl.Binary):
         return int(series.cast(pl.Binary).bin.size().cast(pl.Int64).sum())
     return 0
+
+
+def _without_extension(series: pl.Series) -> pl.Series:
+    """A column of one of Arrow's extension types, as a plain one. A period is its first moment."""
+    if not isinstance(series.dtype, pl.Extension):
+        return series
+    name, stored = series.dtype.ext_name(), series.ext.storage()
+    if name == "pandas.period":
+        frequency = orjson.loads(series.dtype.ext_metadata() or "{}")["freq"]
+        if (calendar := calendar_of_period(frequency)) is None:
+            message = f"Column {quote(series.name)} holds periods of {quote(frequency)}. Convert them to dates."
+            raise InvalidError("unreadable_column", message, [Fault(column=series.name, message=message)])
+        return calendar.moments(stored)
+    return stored.cast(pl.Boolean) if name == "arrow.bool8" else stored
 
 
 def _unless_empty(series: pl.Series | None) -> pl.Series | None:

@@ -15,7 +15,7 @@ from oddsmith.tabular.inference.numerals import check_unshown_marks, shown_marks
 from oddsmith.tabular.options import ColumnType, ReadOptions
 from oddsmith.tabular.profile import Profile, Reading
 from oddsmith.tabular.raw import Declared, RawTable
-from oddsmith.tabular.readers.closing import without_closing_rows
+from oddsmith.tabular.readers.closing import without_closing_rows, without_headings
 from oddsmith.tabular.readers.formats import read_file
 from oddsmith.tabular.readers.header import check_doubtful_header, no_table
 from oddsmith.tabular.readers.tidy import unique_names, without_blanks, without_repeated_headers
@@ -45,7 +45,10 @@ def _tidied(raw: RawTable) -> RawTable:
         raw.warnings += check_doubtful_header(raw)
     if raw.reading.header_row:
         raw = without_repeated_headers(raw)
-    return raw if any(each.positions is not None for each in raw.declared) else without_closing_rows(raw)
+    if any(each.positions is not None for each in raw.declared):
+        return raw
+    raw = without_closing_rows(raw)
+    return without_headings(raw) if raw.columns and raw.reading.header_row is not None else raw
 
 
 def _typed(raw: RawTable, options: ReadOptions) -> tuple[Table, Profile]:

@@ -35,7 +35,7 @@ class LeftOutLines:
         return sorted((each for lines in self._first.values() for each in lines), key=lambda each: each.line or 0)
 
     def warnings(self) -> list[Notice]:
-        """A title is listed, but draws no warning."""
+        """A title or a heading is listed, but draws no warning."""
         return [self._warning(reason) for reason in _WARNINGS if self._counts[reason]]
 
     def _warning(self, reason: Reason) -> Notice:

@@ -14,7 +14,7 @@ MAX_LISTED_LEVELS = 1000
 MAX_LISTED_LINES = 100
 
 Compression = Literal["gzip", "bzip2", "xz", "zip"]
-Reason = Literal["title", "units", "repeated_header", "total", "footer", "end_of_file", "bad_line"]
+Reason = Literal["title", "heading", "units", "repeated_header", "total", "footer", "end_of_file", "bad_line"]
 
 
 class DeclaredMissing(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):

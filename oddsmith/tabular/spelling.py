@@ -5,7 +5,7 @@ The patterns suit both `re`, which reads single cells here, and polars, which re
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 from math import isfinite
 from typing import Literal, NamedTuple
@@ -33,6 +33,16 @@ BARE_NUMBER: dict[DecimalMark, str] = {
     rf"([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?$"
     for mark, group in THOUSANDS_SEPARATOR.items()
 }
+
+# SAS and Stata write this for a missing number or date. Among words it is a level.
+MISSING_NUMBER = "."
+DAY_SECONDS = 86_400
+# As pandas, Python and PostgreSQL write one, and as ISO 8601 does. Months and years have no fixed length.
+DURATION_START = r"^(?:-?[0-9.]+ days?\b|-?P(?:[0-9]+D|T[0-9.]+[HMS]))"
+_AMOUNT = r"([0-9]{1,12}(?:\.[0-9]+)?)"
+_CLOCK_DURATION = re.compile(rf"(?:(-?){_AMOUNT} days?,? ?)?(?:([-+]?)([0-9]{{1,6}}):([0-5][0-9]):{_AMOUNT})?")
+_ISO_DURATION = re.compile(rf"(-?)P(?=.*[0-9])(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?")
+_TRUTHS = dict.fromkeys(("false", "0", "f", "no", "n"), False) | dict.fromkeys(("true", "1", "t", "yes", "y"), True)
 
 LONGEST_NUMBER = 400  # Characters. It bounds the time that a pattern can take.
 _SIGNS = [(re.compile(pattern), replacement.format(r"\g<1>")) for pattern, replacement in SIGNS]
@@ -64,6 +74,19 @@ def is_number(text: str) -> bool:
     return numeral.with_point is not None or numeral.with_comma is not None
 
 
+def read_duration(text: str) -> float | None:
+    """Reads `90 days`, `1 day 12:00:00`, `12:00:00` and `P1DT12H` as a number of days."""
+    if iso := _ISO_DURATION.fullmatch(text):
+        sign, days, *clock = iso.groups()
+        clock_sign = sign
+    elif text and (found := _CLOCK_DURATION.fullmatch(text)):
+        sign, days, clock_sign, *clock = found.groups("")
+    else:
+        return None
+    seconds = sum(float(part or 0) * length for part, length in zip(clock, (3600, 60, 1), strict=True))
+    return (float(f"{sign}{days or 0}") * DAY_SECONDS + (-seconds if clock_sign == "-" else seconds)) / DAY_SECONDS
+
+
 def hundredth(number: float) -> float:
     """In decimal, so that 12.34% is exactly the 0.1234 of a spreadsheet."""
     return float(Decimal(repr(number)) / 100)
@@ -80,6 +103,25 @@ def level_number(text: str) -> Decimal | None:
 def level_key(text: str) -> str:
     """Equal for the spellings of one level: they may differ in letter case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
+
+
+def truth_of(text: str) -> bool | None:
+    """Which of true and false some text spells, as do 1, t, yes and y. None if it is neither."""
+    key = level_key(text)
+    return _TRUTHS.get(key.removesuffix(".0") if key[:1].isdigit() else key)
+
+
+def flag_aliases(levels: Collection[str]) -> dict[str, str]:
+    """The level that each spelling of true and false stands for, if the levels are those of a flag.
+
+    A pair may have a level or two such as `unknown` beside it. F beside M is no flag, and nor are 0, 1 and 2."""
+    if len(levels) > 4:
+        return {}
+    by_truth = {truth: level for level in levels if (truth := truth_of(level)) is not None}
+    others = set(levels) - set(by_truth.values())
+    if others and (len(by_truth) < 2 or any(truth_of(it) is not None or is_number(it) for it in others)):
+        return {}
+    return {spelling: by_truth[truth] for spelling, truth in _TRUTHS.items() if truth in by_truth}
 
 
 def missing_spellings(words: Iterable[str]) -> list[str]:

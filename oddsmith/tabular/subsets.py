@@ -14,7 +14,7 @@ from oddsmith.errors import Fault, InvalidError, Notice, listing, quote
 from oddsmith.tabular.conditions import Condition, Scalar
 from oddsmith.tabular.inference.summary import SUMMARY_WARNINGS
 from oddsmith.tabular.profile import Profile
-from oddsmith.tabular.spelling import level_key, level_number, read_numeral
+from oddsmith.tabular.spelling import flag_aliases, level_key, level_number, read_numeral
 from oddsmith.tabular.table import Table
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -79,13 +79,14 @@ def _judge_levels(table: Table, condition: Condition) -> tuple[Mask, Mask, list[
     labels = table.labels(condition.column)
     # Text is matched as spellings are merged, and a number by its value: 7 finds 007.
     keys = [level_key(level) for level in labels.levels]
-    has_numbers = any(type(value) in (int, float) for value in condition.values)
+    aliases = flag_aliases(labels.levels)
+    values = [aliases.get(level_key(str(value)), value) for value in condition.values]
+    has_numbers = any(type(value) in (int, float) for value in values)
     numbers = [level_number(level) for level in labels.levels] if has_numbers else []
     if has_numbers and all(number is None for number in numbers):
         raise _refusal("wrong_type", condition, f"holds text such as {listing(labels.levels, 5)}, not numbers")
     wanted = {
-        value: level_number(str(value)) if type(value) in (int, float) else level_key(str(value))
-        for value in condition.values
+        value: level_number(str(value)) if type(value) in (int, float) else level_key(str(value)) for value in values
     }
     sought, known = set(wanted.values()) - {None}, {*keys, *numbers} - {None}
     codes = [code for readings in (keys, numbers) for code, reading in enumerate(readings) if reading in sought]

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from app.jobs.memory import growth_limited_to
 from app.schemas.common import DatasetId, Page, Paging
 from app.schemas.datasets import Dataset, SubsetRequest
-from app.services.access import audit
+from app.services.access import audit, callers
 from app.services.access.callers import Caller
 from app.services.context import Context
 from app.services.jobs import submission
@@ -77,6 +77,7 @@ async def create_subset(context: Context, caller: Caller, reference: str, reques
         def make() -> DatasetRow:
             row = add(context, session, request.name, caller.name, written, "dataset.subset_created", parent=found.id)
             row.profile = row.profile | {
+                "log_of": found.log_of,
                 "parent": identify(found).model_dump(),
                 **request.model_dump(include={"where"}),
             }
@@ -152,6 +153,7 @@ def drop_cost(context: Context, dataset_id: str, target: str, features: list[str
 
 async def read_rows(context: Context, reference: str, paging: Paging) -> Page[dict[str, Any]]:
     dataset = await anyio.to_thread.run_sync(get, context, reference)
+    audit.note_read(dataset.name, "rows")
     positions, following = slice_of(paging, dataset.rows)
     return Page(items=await context.scorers.run(_cells, context, dataset.id, positions), next=following)
 
@@ -160,10 +162,10 @@ def delete(context: Context, caller: Caller, reference: str) -> None:
     with context.store.write() as session:
         row = find(session, reference)
         if version := session.scalar(select(VersionRow).filter_by(dataset_id=row.id).limit(1)):
+            is_seen = callers.current().sees(version.name)
+            model = f"The model {version.name}@{version.version}" if is_seen else "Another model"
             raise ConflictError(
-                "in_use",
-                f"The model {version.name}@{version.version} was trained on this dataset and needs it to be "
-                "evaluated. Delete the model first.",
+                "in_use", f"{model} was trained on this dataset and needs it to be evaluated. Delete the model first."
             )
         if job_id := submission.unfinished_needing(session, row.id):
             raise ConflictError("in_use", f"The job {job_id} needs this dataset. Wait for it to end, or cancel it.")

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from oddsmith.classifiers.design import UNSEEN
 from oddsmith.errors import InvalidError, quote
-from oddsmith.scoring.inputs.cells import USUAL_WORDS, LevelReader, NumberReader
+from oddsmith.scoring.inputs.cells import USUAL_FOR_NUMBERS, LevelReader, NumberReader
 from oddsmith.scoring.inputs.dates import DateReader
 from oddsmith.scoring.inputs.schema import InputSchema
 from oddsmith.scoring.transforms.base import number_label
@@ -23,11 +23,12 @@ SHORTFALLS: dict[Dialect, str] = {
 
 _REFUSED = -2.0
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-# By way of its text, a single-precision 0.3 is 0.3, and so in the bin that the service gives it.
+# By way of its text, a single-precision 0.3 is 0.3, and so in the bin that the service gives it. An interval is days.
 _AS_DOUBLE: dict[Dialect, str] = {
-    "sqlite": "CAST({} AS REAL)",
-    "postgresql": "{}::text::float8",
-    "duckdb": "{}::text::float8",
+    "sqlite": "CAST({0} AS REAL)",
+    "postgresql": "CASE WHEN pg_typeof({0}) = 'interval'::regtype "
+    "THEN extract(epoch FROM {0}::text::interval)::float8 / 86400 ELSE {0}::text::float8 END",
+    "duckdb": "CASE WHEN typeof({0}) = 'INTERVAL' THEN epoch({0}::text::interval) / 86400 ELSE {0}::text::float8 END",
 }
 _UNPADDED: dict[Dialect, str] = {
     # With no patterns, a run of spaces becomes one by way of two marks that cancel out inside it.
@@ -81,10 +82,15 @@ def read_inputs(schema: InputSchema, query: Query) -> tuple[list[str], str]:
 def _read_number(name: str, cell: str, reader: NumberReader, query: Query) -> tuple[str, str]:
     """The value's name, and the condition on which the cell is no finite number."""
     number = _AS_DOUBLE[query.dialect].format(cell)
+    is_flag = f"lower(CAST({cell} AS TEXT)) IN ('false', 'true')"
+    if reader.is_flag:
+        number = case([(is_flag, case([(f"lower(CAST({cell} AS TEXT)) = 'true'", "1")], "0"))], number)
+    number = query.define(f"{name} as number", number)
     if query.dialect == "sqlite":  # Any column can hold text, which a cast would make 0.
-        is_blank = f"{cell} IN ({_literals(reader.blanks.words | USUAL_WORDS, query.dialect)})"
-        is_unreadable = f"(typeof({cell}) IN ('text', 'blob') AND NOT {is_blank}) OR abs({number}) = 9e999"
-        is_absent = f"typeof({cell}) IN ('text', 'blob') OR abs({number}) = 9e999"
+        is_blank = f"{cell} IN ({_literals(reader.blanks.words | USUAL_FOR_NUMBERS, query.dialect)})"
+        is_text = f"typeof({cell}) IN ('text', 'blob')" + (f" AND NOT {is_flag}" if reader.is_flag else "")
+        is_unreadable = f"({is_text} AND NOT {is_blank}) OR abs({number}) = 9e999"
+        is_absent = f"{is_text} OR abs({number}) = 9e999"
     else:
         is_unreadable = f"abs({number}) = 'Infinity'"
         is_absent = f"abs({number}) IN ('Infinity', 'NaN')"
@@ -101,7 +107,7 @@ def _read_date(name: str, cell: str, reader: DateReader, query: Query) -> tuple[
     # In PostgreSQL, a date's own text depends on the session's DateStyle.
     written = f"to_jsonb({cell}) #>> '{{}}'" if dialect == "postgresql" else f"CAST({cell} AS TEXT)"
     text = query.define(f"{name} as written", f"trim({written})")
-    is_blank = f"{text} IS NULL OR {text} IN ({_literals(reader.blanks.words | USUAL_WORDS, dialect)})"
+    is_blank = f"{text} IS NULL OR {text} IN ({_literals(reader.blanks.words | USUAL_FOR_NUMBERS, dialect)})"
     day = query.define(f"{name} day", case([(f"substr({text}, 11, 1) IN ('', ' ', 'T')", f"substr({text}, 1, 10)")]))
     parsed = query.define(f"{name} parsed", _AS_DATE[dialect].format(day=day))
     spelled, days = (template.format(parsed) for template in _FROM_DATE[dialect])
@@ -122,10 +128,10 @@ def _read_level(name: str, cell: str, reader: LevelReader, query: Query, unknown
             it
             for it in (level_key(level), level.translate(_ASCII_LOWER))
             if matcher.match(it) == code or (not level.isascii() and it != level_key(level))
-        }
+        } | {alias for alias, aliased in matcher.aliases.items() if aliased == code}
         folded += [(f"lower({text}) IN ({_literals(spellings, dialect)})", query.number(code))] if spellings else []
     declared = f"{text} IS NULL OR {text} IN ({_literals({'', *reader.blanks.words} - set(matcher.levels), dialect)})"
-    usual = f"{text} IN ({_literals(USUAL_WORDS, dialect)})"
+    usual = f"{text} IN ({_literals(matcher.usual_blanks, dialect)})"
     branches = [*exact, (declared, "NULL"), *folded, *_by_value(name, text, reader, query), (usual, "NULL")]
     if dialect == "sqlite":  # It keeps booleans as 1 and 0.
         flags = ((int(flag), matcher.match(flag)) for flag in (False, True))

@@ -20,18 +20,22 @@ from oddsmith.scoring.inputs.reading import NumberReading
 from oddsmith.tabular.options import MISSING_VALUES
 from oddsmith.tabular.profile import Column, DeclaredMissing
 from oddsmith.tabular.spelling import (
+    MISSING_NUMBER,
     DecimalMark,
+    flag_aliases,
     hundredth,
     level_key,
     level_number,
     missing_codes,
     missing_spellings,
+    read_duration,
     read_numeral,
 )
 
 Key = TypeVar("Key", bound=Hashable)
 
 USUAL_WORDS = frozenset(missing_spellings(MISSING_VALUES))
+USUAL_FOR_NUMBERS = USUAL_WORDS | {MISSING_NUMBER}
 _PADDED_CODE = re.compile(r"[+-]?0[0-9]")
 
 
@@ -77,7 +81,9 @@ class NumberReader:
             number = cell
         elif isinstance(cell, str):
             return self._read_text(cell.strip())
-        elif isinstance(cell, int | Decimal) and not isinstance(cell, bool):
+        elif isinstance(cell, bool):
+            return self._read_text(str(cell))
+        elif isinstance(cell, int | Decimal):
             number = float(Decimal(cell))  # Unlike an int, a Decimal overflows to infinity.
         else:
             return nan if cell is None else None
@@ -108,6 +114,11 @@ class NumberReader:
         return "a finite number"
 
     @cached_property
+    def is_flag(self) -> bool:
+        """Whether the feature looks like a column of 0 and 1, for which true and false may be sent."""
+        return self._range == (0, 1) and self.feature.typical_code in (0, 0.5, 1)
+
+    @cached_property
     def counts_in_percent(self) -> bool:
         """Whether 12% is 12 here. In a column of what look like fractions, that could be a hundredfold error."""
         if self.trained.percent is None:
@@ -115,10 +126,14 @@ class NumberReader:
         return self.trained.percent != "fraction"
 
     def _read_text(self, text: str) -> float | None:
-        if text in self.blanks.words or text in USUAL_WORDS:
+        if text in self.blanks.words or text in USUAL_FOR_NUMBERS:
             return nan
         if (number := self._value(text)) is None:
-            return None
+            return (
+                float(text.lower() == "true")
+                if self.is_flag and text.lower() in ("false", "true")
+                else read_duration(text)
+            )
         if self.blanks.covers(number):
             return nan
         if self.counts_in_percent or not read_numeral(text).is_percent:
@@ -150,7 +165,7 @@ class NumberReader:
 
 
 class LevelMatcher:
-    """Matches a level exactly; else by `level_key`; else by numeric value. The last two only if that leaves one.
+    """Matches a level exactly; else by `level_key`; else by numeric value, if those leave one; or else as a flag.
 
     If the levels were a numeric column's, `decimal` is its mark, and they match however their numbers are written.
     """
@@ -159,8 +174,11 @@ class LevelMatcher:
         self.levels = levels
         self.exact = {level: float(code) for code, level in enumerate(levels)}
         self._decimal = decimal
-        self._by_key = _unambiguous(levels, level_key)
-        self.by_value = _unambiguous(levels, self.value_of)
+        self.aliases = {alias: self.exact[level] for alias, level in flag_aliases(levels).items()}
+        self._by_key = self.aliases | _unambiguous(levels, level_key)
+        digits = {Decimal(alias): code for alias, code in self.aliases.items() if alias.isdigit()}
+        self.by_value = {**digits, **_unambiguous(levels, self.value_of)}
+        self.usual_blanks = USUAL_FOR_NUMBERS if decimal else USUAL_WORDS
 
     def match(self, cell: object) -> float | None:
         """The level's code."""
@@ -204,7 +222,8 @@ class LevelReader:
         if (code := self.matcher.match(cell)) is not None:
             return code
         value = self.matcher.value_of(text)
-        return nan if text in USUAL_WORDS or (value is not None and self.blanks.covers(float(value))) else None
+        is_code = value is not None and self.blanks.covers(float(value))
+        return nan if is_code or text in self.matcher.usual_blanks else None
 
     def complaint(self, cell: object) -> str:
         return f"{quote(cell)} is not a level seen in training. Send {self.allowed}."

@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from oddsmith.errors import quote
-from oddsmith.scoring.inputs.cells import USUAL_WORDS, Blanks
+from oddsmith.scoring.inputs.cells import USUAL_FOR_NUMBERS, Blanks
 from oddsmith.tabular.date_spelling import DateOrder, DateRules, TwoDigitYears
 from oddsmith.tabular.profile import Column
 from oddsmith.tabular.spelling import level_number
@@ -55,7 +55,7 @@ class DateReader:
         if not isinstance(cell, str | int | float):
             return None
         text = _as_text(cell)
-        if text in self.blanks.words or text in USUAL_WORDS:
+        if text in self.blanks.words or text in USUAL_FOR_NUMBERS:
             return nan
         if (self.blanks.codes or self.blanks.ranges) and self.blanks.covers(_as_number(text)):
             return nan

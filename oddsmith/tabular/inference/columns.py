@@ -10,14 +10,14 @@ import polars as pl
 from oddsmith.errors import Notice, listing, quote
 from oddsmith.tabular.cells import Cells, coalesce, null_unless, spell
 from oddsmith.tabular.inference import kinds
-from oddsmith.tabular.inference.dates import count_late_and_old_years, evident_order, has_serials
+from oddsmith.tabular.inference.dates import count_late_and_old_years, evident_order, has_serials, look_like_dates
 from oddsmith.tabular.inference.levels import merged_spellings, near_twins
 from oddsmith.tabular.inference.missing import without_missing
 from oddsmith.tabular.inference.numerals import MAX_SPELLED_VALUES, PLAIN_WHOLE, Numerals
 from oddsmith.tabular.inference.summary import summarise
 from oddsmith.tabular.options import ColumnType, ReadOptions
 from oddsmith.tabular.profile import Column
-from oddsmith.tabular.spelling import DecimalMark
+from oddsmith.tabular.spelling import MISSING_NUMBER, DecimalMark
 from oddsmith.tabular.typed import TypedColumn
 
 Finished = tuple[TypedColumn, list[Notice]]
@@ -49,8 +49,13 @@ class Draft:
         is_fraction: bool,
     ) -> "Draft":
         """A column `is_fraction` if its file shows 0.12 as 12%. A 12% that was typed as text is then 0.12 too."""
-        cells, missing = without_missing(cells, words, mark)
-        numerals = Numerals.of(cells)
+        kept, missing = without_missing(cells, words, mark)
+        numerals = Numerals.of(kept)
+        if MISSING_NUMBER in numerals.spellings:
+            kept, with_points = without_missing(cells, [*words, MISSING_NUMBER], mark)
+            rest = Numerals.of(kept)
+            if kinds.is_numeric(rest) or look_like_dates(rest.spellings).all():
+                numerals, missing = rest, with_points
         return cls(name, written_name, numerals.as_fractions() if is_fraction else numerals, missing, is_fraction)
 
     def as_numbers(self, known_mark: DecimalMark | None, options: ReadOptions, *, insist: bool) -> Finished:

@@ -15,6 +15,7 @@ _SERIAL_NAME = re.compile(
     r"(?i:(^|[^a-z])(no|nr|num|number|key|code|ref|account|acct|customer|row|rownames|serial|#)\.?$|^(index|idx)$)"
     r"|[a-z](No|Nr|Number|Key|Code)$"
 )
+_INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 
 # Looking at this many rows first spares most columns a pass over all of them.
 _GLANCE = 5000
@@ -33,7 +34,7 @@ def is_numeric(numerals: Numerals) -> bool:
     ):
         return False
 
-    strays = numerals.counts.filter(~is_number)
+    strays = numerals.counts.filter(~is_number & ~spellings.str.contains(_INFINITY))  # That is no sign of levels.
     stray_cells, number_cells = strays.sum(), len(given) + numerals.counts.filter(is_number).sum()
     if stray_cells <= max(1, number_cells / 100):
         return number_cells > stray_cells

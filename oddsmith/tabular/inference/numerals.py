@@ -12,12 +12,14 @@ from oddsmith.tabular.cells import Cells, coalesce, null_unless, nulls
 from oddsmith.tabular.spelling import (
     BARE_NUMBER,
     CURRENCY,
+    DURATION_START,
     FULL_WIDTH,
     LONGEST_NUMBER,
     SIGNS,
     THOUSANDS_SEPARATOR,
     DecimalMark,
     hundredth,
+    read_duration,
 )
 
 # A numeric column with no more values than this may serve as classes or levels, so its spellings are kept.
@@ -145,10 +147,17 @@ def check_unshown_marks(
 
 
 def _parse(spellings: pl.Series) -> dict[DecimalMark, pl.Series]:
-    """`spelling.read_numeral`, for a whole column of unpadded text."""
+    """`read_numeral` and `read_duration`, for a whole column of unpadded text."""
     if spellings.str.contains(_THREE_DECIMALS).all():  # The usual doubt in a request, so worth a shortcut.
         with_point = spellings.cast(pl.Float64)
         return {".": with_point, ",": pl.Series(np.rint(1000 * with_point.to_numpy()))}
+    if spellings.str.contains(DURATION_START).any():  # Only beside those is 12:00:00 a duration.
+        days = pl.Series(list(map(read_duration, spellings)), dtype=pl.Float64)
+        return {mark: coalesce(days, values) for mark, values in _parse_numerals(spellings).items()}
+    return _parse_numerals(spellings)
+
+
+def _parse_numerals(spellings: pl.Series) -> dict[DecimalMark, pl.Series]:
     hopeful = spellings.str.contains(_LIKE_A_NUMBER)
     if not hopeful.any():
         return dict.fromkeys(BARE_NUMBER, nulls(len(spellings), pl.Float64))

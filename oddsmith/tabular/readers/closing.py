@@ -28,6 +28,8 @@ _FOOTER = re.compile(
     re.IGNORECASE,
 )
 _BARE_COUNT = re.compile(rf"\d[\d,.]* {_ROWS}\.?", re.IGNORECASE)
+# It has a word, and no mark that may part the cells of a row from another file.
+_HEADING = re.compile(r"(?=.*\b[^\W\d_]{3,}\b)[^\t;|]{1,200}")
 _MOST_CLOSING_ROWS = 8
 # With fewer rows, a number may be the sum of the others, or the largest, by chance.
 _ENOUGH_ROWS = 10
@@ -40,6 +42,27 @@ def is_footer(text: str, width: int) -> bool:
 
 def is_total_label(text: str) -> bool:
     return bool(_LABEL.match(text))
+
+
+def is_heading(cells: Sequence[str], width: int) -> bool:
+    """Whether a line that follows an empty one is only some words, as over a further block of rows."""
+    return width > 2 and bool(_HEADING.fullmatch(cells[0])) and not "".join(cells[1:]).strip()
+
+
+def without_headings(table: RawTable) -> RawTable:
+    """Leaves out the headings that a spreadsheet has padded to the table's width."""
+    if table.lines is None or (first := table.columns[0].text) is None:
+        return table
+    is_alone = (table.lines.diff() > 1).fill_null(False) & first.is_not_null()
+    for cells in table.columns[1:]:
+        if not is_alone.any():
+            return table
+        is_alone &= ~cells.filled()
+    is_alone &= first.is_unique()
+    rows = [row for row in is_alone.arg_true() if row < table.rows - 1 and is_heading([first[row]], len(table.names))]
+    for row in rows:
+        table.leave_out(row, "heading")
+    return table.filter(~pl.int_range(table.rows, eager=True).is_in(rows)) if rows else table
 
 
 def without_closing_rows(table: RawTable) -> RawTable:

@@ -11,7 +11,7 @@ from arro3.core import Array, DataType, RecordBatch, Schema
 from arro3.io import read_ipc_stream
 from arro3.io import read_parquet as open_parquet
 
-from oddsmith.errors import OddsmithError, UnreadableError, quote
+from oddsmith.errors import Notice, OddsmithError, UnreadableError, listing, quote
 from oddsmith.limits import Limits
 from oddsmith.tabular.cells import Cells, is_opaque, text_bytes
 from oddsmith.tabular.profile import Reading
@@ -52,8 +52,14 @@ def read_parquet(path: Path, limits: Limits) -> RawTable:
                 check_unpacked(size, limits)
                 parts[position].append(Cells.from_series(series))
                 opaque[position] |= is_opaque(series)
-    declared = [Declared(type="identifier" if it else None) for it in opaque]
-    return RawTable(schema.names, list(map(Cells.join, parts)), None, Reading(format="parquet"), declared=declared)
+    intervals = [name for name, kind in zip(schema.names, schema.types, strict=True) if DataType.is_interval(kind)]
+    message = f"The months of the intervals in {listing(intervals)} cannot be read. Write them as numbers of days."
+    warnings = [Notice(code="unread_intervals", message=message)] if intervals else []
+    declared = [
+        Declared(type="identifier" if is_unusable or name in intervals else None)
+        for name, is_unusable in zip(schema.names, opaque, strict=True)
+    ]
+    return RawTable(schema.names, list(map(Cells.join, parts)), None, Reading(format="parquet"), warnings, declared)
 
 
 def read_arrow_stream(data: bytes, names: Collection[str], limits: Limits) -> tuple[int, list[pl.Series]]:
@@ -122,5 +128,9 @@ def _as_series(array: Array) -> pl.Series:
     if DataType.is_nested(kind) and not DataType.is_run_end_encoded(kind):
         return pl.Series(array.to_pylist(), dtype=pl.Object)
     text = pl.Series(array.cast(DataType.string_view()))
+    if DataType.is_interval(kind) and "DayTime" in repr(
+        kind
+    ):  # Parquet's. It must not pass for a duration, since its months are lost.
+        return "? months " + text
     is_whole = DataType.is_decimal(kind) and not text.str.contains(".", literal=True).any()  # Perhaps a long code.
     return text.cast(pl.Float64) if DataType.is_numeric(kind) and not is_whole else text

@@ -11,7 +11,7 @@ from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.raw import RawTable
 from oddsmith.tabular.readers.records import Record, commonest
 from oddsmith.tabular.readers.units import is_units
-from oddsmith.tabular.spelling import is_number, missing_spellings
+from oddsmith.tabular.spelling import MISSING_NUMBER, is_number, missing_spellings
 
 HEAD_ROWS = 200
 _MOST_TITLES = 4
@@ -41,7 +41,7 @@ def find_header(
     rows = [Record(row.line, [cell.strip() for cell in row.cells]) for row in head if not row.is_blank]
     if not rows:
         raise no_table()
-    missing = set(missing_spellings(options.missing_words))
+    missing = {*missing_spellings(options.missing_words), MISSING_NUMBER}
     lower = [row.cells for row in rows[len(rows) // 2 :]]
     width = commonest(list(map(len, lower)))
     columns = list(zip_longest(*(cells for cells in lower if len(cells) <= width), fillvalue=""))
@@ -57,9 +57,12 @@ def find_header(
         header = known
     else:
         header, warnings = _guess([row for row in rows if _spans(row, used)] or rows, width, numeric, missing)
-        is_doubtful = not any(_is_name(_cell(header, j), missing) for j in numeric)
+        body = [row for row in rows if row.line > header.line and row.cells != header.cells]
+        words = [(j, _cell(header, j)) for j in numeric if _is_name(_cell(header, j), missing)]
+        # A word that comes again among the numbers, such as Exempt, is no name.
+        is_doubtful = all(any(_cell(row, j) == word for row in body) for j, word in words)
         if is_doubtful and any(is_number(_cell(header, j)) for j in numeric):
-            warnings += _check_numbers_as_names(header, [row for row in rows if row.line > header.line], numeric)
+            warnings += _check_numbers_as_names(header, body, numeric)
             is_doubtful = False
 
     below = [row for row in rows if row.line > header.line]
@@ -87,7 +90,8 @@ def check_doubtful_header(table: RawTable) -> list[Notice]:
             coded += "9" not in _shape(name) and all("9" in _shape(value) for value in first.head(_GLANCE))
     header = Record(table.reading.header_row or 1, table.names)
     if recurring or alike:
-        return _doubt(header, refuse=recurring > max(1, varied))
+        names = list(filter(None, table.names))
+        return _doubt(header, refuse=recurring > max(1, varied) or len(set(names)) < len(names))
     return [] if varied or coded else _doubt(header, refuse=False, verdict="may be")
 
 
@@ -158,10 +162,12 @@ def _at_line(rows: Sequence[Record], line: int) -> Record:
 
 
 def _check_numbers_as_names(header: Record, body: Sequence[Record], numeric: Sequence[int]) -> list[Notice]:
-    """Names may be years, but not fractions."""
+    """Names may be years, but not fractions, and they differ."""
     has_words = any(cell for j, cell in enumerate(header.cells) if j not in numeric)
     has_fractions = not has_words and any("." in cell or "," in cell for cell in header.cells)
-    return _doubt(header, refuse=has_fractions or _recurs(header, body, numeric))
+    names = list(filter(None, header.cells))
+    has_repeats = len(set(names)) < len(names)
+    return _doubt(header, refuse=has_fractions or has_repeats or _recurs(header, body, numeric))
 
 
 def _recurs(row: Record, body: Sequence[Record], numeric: Sequence[int]) -> bool:

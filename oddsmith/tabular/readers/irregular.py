@@ -1,11 +1,11 @@
-"""What becomes of records that are not plainly rows: ragged lines, footers, and lines swallowed by a stray quote."""
+"""What becomes of records that are not plainly rows: ragged lines, headings, footers and stray quotes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from oddsmith.errors import Fault, InvalidError, Notice, quote
 from oddsmith.tabular.left_out import LeftOutLines
 from oddsmith.tabular.options import ReadOptions
-from oddsmith.tabular.readers.closing import is_footer, is_total_label
+from oddsmith.tabular.readers.closing import is_footer, is_heading, is_total_label
 from oddsmith.tabular.readers.records import Record, broken_quotes, split_alone
 from oddsmith.tabular.spelling import is_number, missing_spellings
 
@@ -32,11 +32,13 @@ class RowFilter:
         self._missing = set(missing_spellings(options.missing_words))
         self._skips = options.skip_bad_lines and not strict
         self._footers: list[Record] = []
+        self._after_blank = False
         self._parted: list[str] = []
         self._joined: list[str] = []
 
     def rows(self, records: Iterable[Record]) -> Iterator[Record]:
         for whole in records:
+            follows_blank, self._after_blank = self._after_blank, whole.is_blank
             for record in self._unswallowed(whole) if len(whole.lines) > 1 else (whole,):
                 # In a single column, an empty line is an empty cell.
                 if max(1, len(record.cells)) == self._width and not record.broken:
@@ -45,11 +47,14 @@ class RowFilter:
                     yield record
                 elif self._may_close_table(record):
                     self._footers.append(record)
+                elif follows_blank and not self._strict and record.cells and is_heading(record.cells, self._width):
+                    self._left_out.add(record.line, "heading", self._text(record))
                 elif not record.is_blank:
                     self._reject(record)
 
     def note_row(self) -> None:
         """With a row below them, the lines held as footers are none."""
+        self._after_blank = False
         for record in self._footers:
             self._reject(record)
         self._footers.clear()

@@ -1,11 +1,13 @@
 """Parsing JSON within the depth limit."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from oddsmith.errors import Fault, TooLargeError, UnreadableError
 from oddsmith.limits import Limits
@@ -18,11 +20,15 @@ _DEPTH_STEP = np.zeros(256, np.int8)
 _DEPTH_STEP[list(b"[{")], _DEPTH_STEP[list(b"]}")] = 1, -1
 
 
-def load_json(data: bytes, limits: Limits, first_line: int = 1) -> Any:
+def load_json(data: bytes, limits: Limits, first_line: int = 1, *, allow_nan: bool = False) -> Any:
+    """`allow_nan` takes the bare NaN with which Python's own encoder writes a blank."""
     check_depth(data, limits)
     try:
         return orjson.loads(data.removeprefix(_BYTE_ORDER_MARK))
     except orjson.JSONDecodeError as error:
+        if allow_nan and b"NaN" in data:
+            with suppress(ValueError):
+                return from_json(data.removeprefix(_BYTE_ORDER_MARK), allow_inf_nan=True)
         line = first_line + error.lineno - 1
         raise UnreadableError(
             "invalid_json",

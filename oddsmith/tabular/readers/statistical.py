@@ -1,5 +1,6 @@
 """Reading the files of SAS, Stata and SPSS, with their value labels and missing codes."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from sys import float_info
@@ -10,10 +11,12 @@ import pyreadstat
 
 from oddsmith.errors import Notice, UnreadableError, listing, quote
 from oddsmith.limits import Limits
+from oddsmith.tabular.calendars import calendar_of_format
 from oddsmith.tabular.cells import Cells, null_unless, text_bytes
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.profile import DeclaredMissing, Reading
 from oddsmith.tabular.raw import CELL_BYTES, Declared, RawTable, check_unpacked, check_width
+from oddsmith.tabular.spelling import DAY_SECONDS
 
 StatisticalFormat = Literal["sas7bdat", "xpt", "dta", "sav"]
 
@@ -24,6 +27,8 @@ _READERS: dict[StatisticalFormat, tuple[str, Any, dict[str, bool]]] = {
     # Asking for SPSS's missing codes as numbers is the only way to learn them.
     "sav": ("SPSS", pyreadstat.read_sav, {"user_missing": True}),
 }
+# A time of day, unless it runs past one.
+_CLOCK = re.compile(r"[DM]?TIME|HHMM|MMSS|TOD|TIMEAMPM|(B|E|IS)8601TM|%-?TCH[H:MS._AP]*")
 _SLICE_CELLS = 4_000_000
 # Among more unlabelled numbers than this, a label marks a special code, not a level.
 _MOST_UNLABELLED = 10
@@ -33,7 +38,9 @@ def read_statistical(path: Path, format_: StatisticalFormat, options: ReadOption
     program, read, settings = _READERS[format_]
 
     def read_part(**part: int) -> Any:
-        return read(path, output_format="dict", encoding=options.encoding, **settings, **part)
+        return read(
+            path, output_format="dict", encoding=options.encoding, disable_datetime_conversion=True, **settings, **part
+        )
 
     try:
         _, metadata = read_part(metadataonly=True)
@@ -53,6 +60,9 @@ def read_statistical(path: Path, format_: StatisticalFormat, options: ReadOption
         if cells.numbers is not None and metadata.readstat_variable_types[name] == "float":  # Single precision.
             cells = Cells.from_series(cells.numbers.cast(pl.Float32))
         cells, missing = _without_missing(cells, metadata.missing_ranges.get(name, []))
+        if (timed := _timed(cells, format_, metadata.original_variable_types.get(name) or "")) is not None:
+            table.add(name, timed, Declared(missing=missing))
+            continue
         cells, is_labelled, warnings = _labelled(name, cells, metadata.variable_value_labels.get(name, {}))
         table.add(name, cells, Declared(type="categorical" if is_labelled else None, missing=missing))
         table.warnings += warnings
@@ -90,6 +100,21 @@ def _without_missing(cells: Cells, declared: Sequence[Mapping[str, Any]]) -> tup
             numbers = null_unless(numbers, ~inside)
     missing = DeclaredMissing(codes=tuple(sorted(codes)), ranges=tuple(ranges), words=tuple(words))
     return Cells.of(cells.rows, numbers, text), missing if declared else None
+
+
+def _timed(cells: Cells, format_: StatisticalFormat, shown_as: str) -> Cells | None:
+    """The dates, times or durations that a display format makes of numbers. pyreadstat knows only some formats."""
+    name, counts = shown_as.upper().rstrip("0123456789."), cells.numbers
+    if counts is None:
+        return None
+    if _CLOCK.fullmatch(name):
+        seconds = counts / 1000 if format_ == "dta" else counts
+        if name == "DTIME" or (format_ != "dta" and not seconds.is_between(0, DAY_SECONDS, closed="left").all()):
+            return Cells.from_floats(pl.Series(seconds.to_numpy() / DAY_SECONDS))
+        return Cells.of(cells.rows, text=(seconds % DAY_SECONDS * 1e9).cast(pl.Int64).cast(pl.Time).cast(pl.String))
+    if (calendar := calendar_of_format(format_, name)) is None:
+        return None
+    return Cells.from_series(calendar.moments(counts)).over(Cells.of(cells.rows, text=cells.spelled()))
 
 
 def _labelled(name: str, cells: Cells, labels: Mapping[Any, str]) -> tuple[Cells, bool, list[Notice]]:

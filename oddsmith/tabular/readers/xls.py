@@ -1,6 +1,7 @@
 """Reading one sheet of a workbook in Excel's older format."""
 
 import io
+import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.raw import CELL_BYTES, RawTable, check_unpacked, check_width
 from oddsmith.tabular.readers.sheets import Sheet, choose_sheet, read_sheet, shows_percent, unreadable
 
+_ELAPSED = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)  # As in [h]:mm, the format of a duration.
 _UNFILLED = (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK)
 
 
@@ -50,6 +52,8 @@ def _count_filled(sheet: xlrd.sheet.Sheet) -> int:
 def _values(book: xlrd.Book, sheet: xlrd.sheet.Sheet, limits: Limits) -> Sheet:
     percent_formats = {key for key, it in book.format_map.items() if shows_percent(it.format_str or "")}
     percent_styles = {index for index, style in enumerate(book.xf_list) if style.format_key in percent_formats}
+    elapsed_formats = {key for key, it in book.format_map.items() if _ELAPSED.search(it.format_str or "")}
+    elapsed_styles = {index for index, style in enumerate(book.xf_list) if style.format_key in elapsed_formats}
     rows, errors, percent_cells, size = [], [], Counter[int](), 0
     for line, cells in enumerate(sheet.get_rows()):
         for position, cell in enumerate(cells):
@@ -59,7 +63,7 @@ def _values(book: xlrd.Book, sheet: xlrd.sheet.Sheet, limits: Limits) -> Sheet:
                 )
             elif cell.ctype == xlrd.XL_CELL_NUMBER and cell.xf_index in percent_styles:
                 percent_cells[position] += 1
-        row = [_value(cell, book.datemode) for cell in cells]
+        row = [_value(cell, book.datemode, is_duration=cell.xf_index in elapsed_styles) for cell in cells]
         while row and row[-1] == "":  # Formatting often runs far past the table.
             row.pop()
         size += sum(len(value) for value in row if isinstance(value, str))
@@ -70,15 +74,11 @@ def _values(book: xlrd.Book, sheet: xlrd.sheet.Sheet, limits: Limits) -> Sheet:
     return Sheet(sheet.name, (row + [""] * (width - len(row)) for row in rows), percent_cells, errors)
 
 
-def _value(cell: xlrd.sheet.Cell, date_mode: int) -> object:
-    if cell.ctype == xlrd.XL_CELL_DATE:
+def _value(cell: xlrd.sheet.Cell, date_mode: int, *, is_duration: bool) -> object:
+    if cell.ctype == xlrd.XL_CELL_DATE and not is_duration:
         with suppress(OverflowError, ValueError):
             moment = xlrd.xldate_as_datetime(cell.value, date_mode)
             return moment.time() if 0 <= cell.value < 1 else moment
-    return (
-        bool(cell.value)
-        if cell.ctype == xlrd.XL_CELL_BOOLEAN
-        else ""
-        if cell.ctype == xlrd.XL_CELL_ERROR
-        else cell.value
-    )
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return bool(cell.value)
+    return "" if cell.ctype == xlrd.XL_CELL_ERROR else cell.value
