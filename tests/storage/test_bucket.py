@@ -10,13 +10,12 @@ from datetime import timedelta
 
 import pytest
 from obstore.store import S3Store
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from app.settings import Settings
 from app.storage.backup import copy_store
-from app.storage.files import recorded_files
 from app.storage.store import Store
-from app.storage.tables import UploadRow, now
+from app.storage.tables import FILE_TABLES, UploadRow, now
 from oddsmith.errors import ConflictError, UnavailableError
 from tests.embedded import embedded
 from tests.faults import test_kills
@@ -220,4 +219,5 @@ def test_nothing_acknowledged_is_lost_to_kill_9(request, shared, machine, tmp_pa
     let_uploads_expire(store := machine())
     store.sweep()
     with store.read() as session:
-        assert store.files.ids() == {file.id for file in recorded_files(session)}
+        rows = [row for table in FILE_TABLES for row in session.scalars(select(table)) if row.checksum]
+    assert store.files.ids() == {row.file.id for row in rows}
