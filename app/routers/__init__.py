@@ -16,12 +16,14 @@ from app.routers.v1 import (
     plots,
     predictions,
     scorings,
+    screenings,
 )
 from app.routers.v2 import inference
 
 # In the order of the OpenAPI page, which reads from upload to prediction.
 ROUTERS = [
     datasets.router,
+    screenings.router,
     models.router,
     predictions.router,
     model_schema.router,

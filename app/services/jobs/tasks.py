@@ -7,7 +7,7 @@ from typing import Any
 
 from app.jobs import ledger
 from app.jobs.ledger import Claim
-from app.services.analysis import comparisons, drift_checks, evaluations
+from app.services.analysis import comparisons, drift_checks, evaluations, screenings
 from app.services.context import Context
 from app.services.decisions import monitoring, retention, snapshots
 from app.services.jobs.submission import Task, Work
@@ -18,6 +18,7 @@ from app.storage.failures import DATABASE_TROUBLE
 from oddsmith.parallel import Progress
 
 TASKS: list[Task[Any]] = [
+    screenings.TASK,
     training.TASK,
     calibrations.TASK,
     evaluations.TASK,

@@ -4,12 +4,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from oddsmith.arrays import Ints
-from oddsmith.training.building.residuals import SHORTLIST, Residuals, bands, pairs_among
-from oddsmith.training.building.working_model import Candidate, WorkingModel, quantities
+from oddsmith.training.building.residuals import SHORTLIST, Residuals, coarse_cells, pairs_among
+from oddsmith.training.building.working_model import Candidate, WorkingModel
 
 BANDS = 4
-MOST_LEVELS = 8  # the commonest; the rest share a cell
 FALSE_ALARMS = 0.01  # the chance of finding any pair, where none adds anything
 _CELLS = 2 * BANDS + 1  # of one feature, at most
 
@@ -19,7 +17,7 @@ def find_interactions(
 ) -> list[tuple[int, int]]:
     """Returns the pairs, not both `kept`, whose table adds more than its margins. `order` is strongest first."""
     pairs = [(a, b) for a, b in pairs_among(order) if a not in kept or b not in kept]
-    cells = [coarse_cells(it) for it in candidates]
+    cells = [coarse_cells(it.feature, it.values, BANDS) for it in candidates]
     residuals = Residuals.of(model)
     scan = residuals.for_scanning(len(pairs))
     sampled = [it[scan.rows] for it in cells]
@@ -31,11 +29,3 @@ def find_interactions(
         table = residuals.gain(cells[a] * _CELLS + cells[b])
         p_values[a, b] = table.less(residuals.gain(cells[a]), residuals.gain(cells[b])).p_value
     return [pair for pair in sorted(p_values, key=p_values.__getitem__) if p_values[pair] < FALSE_ALARMS / len(pairs)]
-
-
-def coarse_cells(candidate: Candidate) -> Ints:
-    if candidate.feature.levels is None:
-        return bands(quantities(candidate.feature, candidate.values), BANDS)
-    _, level, counts = np.unique(candidate.values, return_inverse=True, return_counts=True)
-    by_size: Ints = np.argsort(-counts, kind="stable").argsort()
-    return by_size.clip(max=MOST_LEVELS)[level]

@@ -9,7 +9,8 @@ from scipy import special
 
 from oddsmith.arrays import Floats, Ints, Mask
 from oddsmith.classifiers.numerics.arithmetic import sigmoid
-from oddsmith.training.building.working_model import MAX_MOVE, RIDGE, WorkingModel, sample_by_class
+from oddsmith.scoring.inputs.features import Feature
+from oddsmith.training.building.working_model import MAX_MOVE, RIDGE, WorkingModel, quantities, sample_by_class
 
 SCAN_CELLS = 2 * 10**8  # rows times pairs, in a first look at every pair
 FEWEST_SCAN_ROWS = 1000  # of each class
@@ -87,6 +88,15 @@ def bands(values: Floats, count: int) -> Ints:
     cuts = sample[np.arange(1, count) * len(sample) // count] if len(sample) else sample
     ties = np.nextafter(cuts[1:][cuts[1:] == cuts[:-1]], -np.inf)
     return np.searchsorted(np.unique(np.concatenate([cuts, ties, [np.inf]])), values)
+
+
+def coarse_cells(feature: Feature, values: Floats, count: int) -> Ints:
+    """Returns each value's band; or its level, where all but the commonest 2 × `count` share a cell."""
+    if feature.levels is None:
+        return bands(quantities(feature, values), count)
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    by_size: Ints = np.argsort(-counts, kind="stable").argsort()
+    return by_size.clip(max=2 * count)[level]
 
 
 def pairs_among(columns: Sequence[int]) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.classifiers.design import Predictor
 from oddsmith.classifiers.numerics.arithmetic import sigmoid
 from oddsmith.classifiers.scorecard.binning import Outcomes, bin_feature
-from oddsmith.classifiers.scorecard.evidence import weigh
+from oddsmith.classifiers.scorecard.evidence import evidence_of
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.training.cases import Cases
 
@@ -88,8 +88,8 @@ class Candidate(NamedTuple):
 
 def candidate_of(feature: Feature, values: Floats, outcomes: Outcomes, monotone: int = 0) -> Candidate:
     predictor = Predictor(feature.name, feature.levels, feature.special, monotone=monotone)
-    binning = bin_feature(predictor, values, outcomes, MAX_BINS, 0.02)
-    risk = -weigh(binning.totals).weights.astype(np.float32)[binning.bins(values)]
+    binning = bin_feature(predictor, values, outcomes, MAX_BINS)
+    risk = -evidence_of(predictor, binning).weights.astype(np.float32)[binning.bins(values)]
     distinct, bins = len(np.unique(values)), int(binning.counts.any(axis=1).sum())
     freedom = distinct - 1 if feature.levels else min(distinct - 1, bins - 1 + binning.slots.ordinary)
     return Candidate(feature, values, risk, centred_ranks(feature, values), freedom)

@@ -1,0 +1,26 @@
+"""Building over HTTP."""
+
+import polars as pl
+import pytest
+
+from tests.building.tables import raw_export
+from tests.harness import ok, problem
+
+pytestmark = pytest.mark.backends
+
+
+@pytest.fixture(scope="module")
+def dataset(service):
+    return service.upload(pl.DataFrame(raw_export()).write_csv())
+
+
+def test_a_screening_is_kept_listed_and_deleted(service, dataset):
+    request = {"dataset": dataset["id"], "target": "bad"}
+    found = service.run("/v1/screenings", request)
+    path, other = f"/v1/screenings/{found['id']}", service.upload("x,y\n1,0\n2,1\n")
+    assert found["columns"][0]["flags"] == ["possible_leak"]
+    assert ok(service.http.get(path)) == found
+    assert ok(service.http.get("/v1/screenings", params={"dataset": dataset["name"]}))["items"] == [found]
+    assert ok(service.http.get("/v1/screenings", params={"dataset": other["id"]}))["items"] == []
+    assert problem(service.http.post("/v1/screenings", json=request | {"target": "Bad"}))["code"] == "unknown_column"
+    assert (service.http.delete(path).status_code, service.http.get(path).status_code) == (204, 404)
