@@ -1,5 +1,6 @@
 """Files kept in an S3 bucket. Machines share only the bucket and the database; each has its own folder of copies."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -167,8 +168,8 @@ def s3_client(settings: Settings, patience: timedelta) -> S3Store:
     """What the settings leave out is taken from the `AWS_*` variables, or from the machine's role."""
     given: dict[str, Any] = {"region": settings.s3_region} if settings.s3_region else {}
     if settings.s3_endpoint:
-        # The second outranks the first, even from the environment. The client takes that key only in capitals.
-        given |= {"endpoint": settings.s3_endpoint, "AWS_ENDPOINT_URL_S3": settings.s3_endpoint}
+        given["endpoint"] = settings.s3_endpoint
+        os.environ.pop("AWS_ENDPOINT_URL_S3", None)  # The client would prefer it, and has no option against that.
     if settings.s3_access_key_id:
         # Given as plain options, the key would be sent with any AWS_SESSION_TOKEN, which is another key's.
         key = {"access_key_id": settings.s3_access_key_id, "secret_access_key": settings.s3_secret_access_key}
