@@ -1,6 +1,15 @@
 """Pages, rendered on the server. Like the routers, they only parse, call a service and shape the reply."""
 
-from app.web import access, comparisons, home, jobs, log, training, uploads
+from app.web import access, comparisons, deletions, home, jobs, log, reloads, scorings, static_files, subsets, uploads
 from app.web.reports import actions, cases, pages
+from app.web.training import page as training
 
-PAGES = [page.router for page in (home, access, uploads, training, jobs, pages, actions, cases, log, comparisons)]
+_ROUTERS = [
+    module.router
+    for module in (
+        *(home, static_files, access, jobs, deletions),
+        *(uploads, training, subsets),
+        *(pages, actions, cases, scorings, log, comparisons),
+    )
+]
+PAGES = [*_ROUTERS, reloads.router_for(_ROUTERS)]

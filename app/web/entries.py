@@ -48,6 +48,28 @@ def typed_list(text: str) -> list[object]:
     return values
 
 
+def typed_words(text: str) -> list[str]:
+    """Read words or codes parted by commas, semicolons or line ends, and numbers parted by spaces too.
+
+    A word in double quotes may hold any of those.
+    """
+    words = []
+    for quoted, bare in re.findall(r'\s*"([^"]*)"|((?:[^,;\r\n]|(?<=[0-9]),(?=[0-9]))+)', text.replace("−", "-")):
+        if re.search(r"[0-9],[0-9]", bare):
+            raise InvalidError(
+                "ambiguous_number",
+                f"{quote(bare.strip())} may be one value or two. Put a space after the comma if it is two, "
+                "and double quotes around it if it is one.",
+            )
+        are_numbers = all(map(_DECIMAL.fullmatch, bare.split()))
+        words += [quoted] if quoted else bare.split() if are_numbers else [bare.strip()]
+    return words
+
+
+def as_typed_words(words: Iterable[str]) -> str:
+    return ", ".join(f'"{word}"' if re.search(r"[,;\s]", word) else word for word in words if word)
+
+
 def as_typed(value: object) -> str:
     """The text that `typed_value` reads as `value`."""
     match value:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import Any
 
-from app.web.labels import label, prose
+from app.web.labels import label
+from app.web.messages import prose
 
 UNDEFINED = "–"
 _SMALLEST_P_VALUE = 0.0001
@@ -65,6 +66,13 @@ def plain(value: object) -> str:
             return str(value)
 
 
+def cell(value: object) -> str:
+    """A cell of a table, ungrouped since it may be a year or a code."""
+    if isinstance(value, float):
+        return _with_minus(f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.7g}")
+    return UNDEFINED if value is None else str(value)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -93,6 +101,7 @@ def _with_minus(text: str) -> str:
 
 
 _FORMATS: list[Callable[..., Any]] = [
-    number, fixed, signed, percent, ratio, p_value, plain, counted, some, moment, duration, label, sentence, prose
+    number, fixed, signed, percent, ratio, p_value, plain, cell,
+    counted, some, moment, duration, label, sentence, prose,
 ]  # fmt: skip
 FILTERS = {function.__name__: function for function in _FORMATS}

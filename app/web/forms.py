@@ -11,10 +11,9 @@ from starlette.datastructures import ImmutableMultiDict
 
 from app.routers.infrastructure.common import TheCaller
 from app.services.access.callers import Caller
-from app.web import labels
 from app.web.entries import as_typed, typed_value
+from app.web.messages import refusal_of
 from oddsmith.errors import InvalidError
-from oddsmith.validation import invalid_fields
 
 Shape = TypeVar("Shape", bound=BaseModel)
 Item = TypeVar("Item")
@@ -25,7 +24,6 @@ TOKEN = "once"
 SIGN_IN_FIELDS = ("key", "next", "resend")
 _FIELDS_OF_A_COLUMN = 10
 _OTHER_FIELDS = 1000
-_COLUMN_NAMES = ("dataset", "group_column")
 
 
 async def read_fields(request: Request) -> Fields:
@@ -54,23 +52,21 @@ TheSender = Annotated[Caller, Depends(_sender)]
 
 
 def validated(shape: type[Shape], values: Mapping[str, object]) -> Shape:
-    """The API's own request. A refusal names the form's labels."""
+    """Make the API's own request. A refusal names the form's labels."""
     try:
         return shape.model_validate(values)
     except ValidationError as error:
-        # A value that fits no member of a union draws a complaint from each; the first will do.
-        by_label = {labels.of_field(fault["loc"]): fault for fault in reversed(error.errors())}
-        raise invalid_fields([fault | {"loc": (label,)} for label, fault in reversed(by_label.items())]) from None
+        raise refusal_of(error) from None
 
 
 def values_under(fields: Fields, group: str) -> dict[str, object]:
-    """The fields named `group.something`. Names of columns stay text even when they spell a number."""
+    """Read the fields named `group.something`. A dataset's id stays text even if it spells a number."""
     found = {name.removeprefix(f"{group}."): text for name, text in fields.items() if name.startswith(f"{group}.")}
-    return {name: text if name in _COLUMN_NAMES else typed_value(text) for name, text in found.items()}
+    return {name: text if name == "dataset" else typed_value(text) for name, text in found.items()}
 
 
 def fields_under(group: str, values: Mapping[str, object]) -> list[tuple[str, str]]:
-    """The reverse of `values_under`."""
+    """Fill in the fields that `values_under` reads."""
     return [(f"{group}.{name}", as_typed(it)) for name, it in values.items() if it is not None and name != "type"]
 
 
@@ -85,8 +81,3 @@ def picked(choices: Sequence[Item], position: str | None, noun: str) -> Item:
     if position is None or not re.fullmatch(r"[0-9]{1,9}", position) or int(position) >= len(choices):
         raise InvalidError("invalid_choice", f"Choose the {noun} from the list.")
     return choices[int(position)]
-
-
-def as_name(text: str, otherwise: str) -> str:
-    """The nearest thing to `text` that can name a dataset or a model."""
-    return re.sub(r"[^A-Za-z0-9._]+", "-", text)[:100].strip("-._").lower() or otherwise

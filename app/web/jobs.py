@@ -47,5 +47,9 @@ def _page_of_result(job: AnyJob) -> str | None:
             return f"/datasets/{made}"
         case "comparison", {"id": made}:
             return f"/comparisons/{made}"
+        case "replay", {"id": made}:
+            return f"/replays/{made}"
+        case "scoring", {"model": model}:
+            return f"/models/{ModelId(**model).reference}/score#scored"
         case _:
             return None

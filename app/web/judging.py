@@ -17,6 +17,7 @@ class Choices(NamedTuple):
     test_datasets: list[Dataset]
     dates: dict[str, str]
     segments: dict[str, str]
+    groups: dict[str, str]
     can_refit: bool
 
 
@@ -25,7 +26,8 @@ def choices(trained_on: list[Dataset], test_datasets: list[Dataset], targets: It
     hidden = set(targets)
     columns = [it for data in (*trained_on, *test_datasets) for it in data.columns if it.name not in hidden]
     segments = {json.dumps(entry): title for column in columns for entry, title in _segmentations(column)}
-    return Choices(test_datasets, dates, segments, can_refit=bool(trained_on))
+    groups = {json.dumps(it.name): it.name for data in trained_on for it in data.columns if it.name not in hidden}
+    return Choices(test_datasets, dates, segments, groups, can_refit=bool(trained_on))
 
 
 def trial_of(fields: Fields) -> dict[str, object]:

@@ -1,34 +1,32 @@
 """What the forms call the API's fields, so that a message can name the control that mends it."""
 
-import re
 from functools import cache
 from typing import get_args
 
-from markupsafe import Markup, escape
-from oddsmith.scoring.transforms.settings import TRAITS
-
 from oddsmith.classifiers import catalogue
+from oddsmith.scoring.transforms.settings import TRAITS
+from oddsmith.tabular.options import ColumnType
 from oddsmith.tabular.periods import Period
 
 FIELDS = {
     "name": "Name",
-    "target": "Column to predict",
-    "features": "Use",
-    "categorical": "As levels",
-    "positive_class": "Positive class",
+    "target": "Outcome",
+    "features": "Features",
+    "categorical": "Categorical",
+    "positive_class": "Bad outcome",
     "protected": "Protected",
-    "exclude": "Use",
-    "weight_column": "Sampling weights",
+    "exclude": "Features",
+    "weight_column": "Weight column",
     "unseen": "New levels",
     "transforms": "Steps for single features",
     **{step: traits.label for step, traits in TRAITS.items()},
     "grades": "Grades",
     "validate": "Validation",
-    "method": "Method",
+    "method": "Validation",
     "by": "Break the figures down by",
     "rate": "Base rate",
     "approval_rate": "Share to approve",
-    "classifier": "Classifier",
+    "classifier": "Method",
     "missing": "Missing values",
     "threshold": "Threshold",
     "expand": "Polynomial degree",
@@ -60,7 +58,7 @@ FIELDS = {
     "sheet": "Sheet",
     "types": "Column types",
     "extra_missing_values": "Also means missing",
-    "missing_values": "Only these mean missing",
+    "missing_values": "Usual words for missing",
 }
 METHODS = {
     "cross_validation": "Cross-validation",
@@ -78,7 +76,8 @@ CALIBRATIONS = {
 DATE_ORDERS = {"day-first": "Day first", "month-first": "Month first"}
 UNSEEN = {"error": "Refuse the row", "average": "Score as an average level"}
 MISSING = {
-    "indicate": "Keep every row, and learn what a blank means",
+    "auto": "Keep every row",
+    "indicate": "Learn what a blank means",
     "drop": "Leave out incomplete rows",
     "impute": "Fill in the median or commonest level",
     "error": "Refuse incomplete rows",
@@ -96,7 +95,31 @@ OPERATORS = {
 }
 PERIODS = {period: period.capitalize() for period in get_args(Period)}
 DIALECTS = {"postgresql": "PostgreSQL", "duckdb": "DuckDB", "sqlite": "SQLite"}
-MARKS = {".": "point", ",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}
+MARKS = {".": "point", ",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "bar"}
+COLUMN_TYPES = {kind: kind.capitalize() for kind in get_args(ColumnType)}
+# The titles of a field's fixed choices, by value.
+CHOICES = {
+    "missing": MISSING,
+    "unseen": UNSEEN,
+    "date_order": DATE_ORDERS,
+    "decimal": {".": "Point", ",": "Comma"},
+    "skip_bad_lines": {"false": "No: refuse the file", "true": "Yes, and list them"},
+    "monotone": {"increasing": "Rising", "decreasing": "Falling"},
+    "multiclass": {"ovo": "Each pair of classes", "ova": "Each class against the rest"},
+}
+# In place of descriptions that speak to a programmer: by field, or by classifier and field.
+HINTS = {
+    "kernel": "The boundary’s shape: linear is straight, polynomial bends, and radial can enclose islands.",
+    "bandwidth": "How widely each row’s influence spreads. By default, it narrows as the rows grow in number.",
+    "svm.ridge": "Another way to give the cost: a larger ridge is a lower cost.",
+    "kernel_logistic.ridge": "A larger penalty gives a smoother boundary.",
+    "missing": "Rows with no outcome are always left out.",
+    "unseen": "For a row to be scored that has a level which training never had.",
+    "threshold": "The cut-off on the probability. The report helps you choose one.",
+    "standardize": "Put numbers on one scale before fitting.",
+    "header_row": "Counted from 1; 0 if there is none.",
+    "skip_bad_lines": "Such as a line with too many cells.",
+}
 
 
 @cache
@@ -118,23 +141,4 @@ def of_field(place: tuple[int | str, ...]) -> str:
         return next((label(name) for name in names[2:3]), FIELDS["classifier"])
     if names[:1] == ["transforms"] and names[1:]:
         return f"{FIELDS.get(names[-1], 'Steps') if names[2:] else 'Steps'} of {names[1]}"
-    return next((FIELDS[name] for name in reversed(names) if name in FIELDS), label(names[-1]) if names else "The form")
-
-
-def prose(message: str) -> Markup:
-    """A message, in which what is in backticks becomes its label, or else is set as code."""
-
-    def in_words(found: re.Match[str]) -> str:
-        name, *values = re.split(r": |=", Markup(found[1]).unescape(), maxsplit=1)
-        if name not in _terms():
-            return f"<code>{found[1]}</code>"
-        return " set to ".join(f"“{escape(_terms().get(it, it))}”" for it in (name, *(it.strip('"') for it in values)))
-
-    return Markup(re.sub(r"`([^`]+)`", in_words, str(escape(message))))
-
-
-@cache
-def _terms() -> dict[str, str]:
-    settings = {setting.name: label(setting.name) for info in classifiers().values() for setting in info.settings}
-    titles = {kind: info.title for kind, info in classifiers().items()}
-    return settings | CALIBRATIONS | titles | METHODS | UNSEEN | MISSING | DATE_ORDERS | FIELDS
+    return next((FIELDS[name] for name in reversed(names) if name in FIELDS), label(names[-1]) if names else "")

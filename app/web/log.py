@@ -11,10 +11,12 @@ from app.schemas.access import Role
 from app.schemas.common import Paging
 from app.schemas.decisions import LogRequest, OutcomesRequest, SnapshotRequest
 from app.services.decisions import log, outcomes, snapshots
-from app.services.registry import datasets, models
+from app.services.registry import models
+from app.web import offers
 from app.web.entries import typed_value
 from app.web.forms import TheFields, TheSender, validated
 from app.web.jobs import watch
+from app.web.messages import at_controls
 from app.web.rendering import redirect, render
 from app.web.route import PageRoute, new_page_router
 from oddsmith.errors import InvalidError, OddsmithError, quote
@@ -66,7 +68,14 @@ async def report_outcomes(
     context: TheContext, caller: TheCaller, request: Request, name: str, fields: TheFields
 ) -> Response:
     source = {"dataset": fields["dataset"]} if "dataset" in fields else {"outcomes": _typed(fields.get("outcomes", ""))}
-    stored = await outcomes.report(context, caller, name, validated(OutcomesRequest, source))
+    asked = validated(OutcomesRequest, source)
+    try:
+        stored = await outcomes.report(context, caller, name, asked)
+    except InvalidError as error:
+        if asked.dataset:
+            raise
+        lines = [number for number, line in enumerate(fields["outcomes"].splitlines(), 1) if line.strip()]
+        raise at_controls(error, lambda fault: f"Line {lines[fault.row or 0]}") from None
     return await anyio.to_thread.run_sync(lambda: _page(request, stored=stored))
 
 
@@ -79,13 +88,18 @@ def take_snapshot(context: TheContext, caller: TheSender, name: str, fields: The
 def _page(request: Request, error: OddsmithError | None = None, **found: object) -> Response:
     context, name = request.scope["context"], request.path_params["name"]
     model, settings = models.get(context, name), log.get(context, name)
-    with_outcomes = [
-        dataset
-        for dataset in datasets.list_datasets(context, Paging()).items
-        if {settings.id_column, model.target} <= set(dataset.column_names)
-    ]
+    offer = offers.with_columns(context, [settings.id_column or "", model.target])
     values = {"decisions": None, "erased": None, "stored": None} | found
-    return render(request, "log.html", error, model=model, log=settings, datasets=with_outcomes, **values)
+    return render(
+        request,
+        "log.html",
+        error,
+        model=model,
+        log=settings,
+        offer=offer,
+        uploaded=request.query_params.get("dataset"),
+        **values,
+    )
 
 
 def _typed(text: str) -> list[dict[str, str]]:

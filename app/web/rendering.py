@@ -7,7 +7,6 @@ from pathlib import Path
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from oddsmith.scoring.transforms.settings import TRAITS
 
 from app.schemas.access import Role
 from app.schemas.problems import Problem
@@ -15,6 +14,7 @@ from app.services.access.callers import ANONYMOUS
 from app.web import formats, labels, wording
 from app.web.forms import NO_FIELDS
 from oddsmith.errors import OddsmithError
+from oddsmith.scoring.transforms.settings import TRAITS
 
 STYLESHEET = Path(__file__).parent / "static" / "pages.css"
 SCRIPT = STYLESHEET.with_suffix(".js")
@@ -60,6 +60,7 @@ def _environment(root: str) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(formats.FILTERS)
+    environment.tests["starting"] = str.startswith
     environment.globals.update(
         root=root, Role=Role, labels=labels, wording=wording, STEPS=TRAITS, new_token=secrets.token_urlsafe
     )

@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from oddsmith.scoring.calibration import ModelCalibration
-from oddsmith.scoring.transforms.settings import Transform
-
 from app.schemas.access import AuditEntry
 from app.schemas.common import DatasetId
 from app.schemas.datasets import Dataset
 from app.schemas.decisions import DecisionLog, MonitoringReport
+from app.services.jobs.submission import AnyJob
 from app.web.formats import counted, moment, percent, plain, some
-from app.web.labels import FIELDS
+from app.web.labels import FIELDS, label
 from oddsmith.evaluation.methods import AnyMethod, Bootstrap, CrossValidation, Holdout, OnDataset, OnTraining, OutOfTime
 from oddsmith.evaluation.segments import Segment
 from oddsmith.monitoring.drift import Drift, FeatureStability
 from oddsmith.monitoring.periods import NamedStability, PeriodFigures
+from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.transforms.settings import Transform
 
 
 class Metric(NamedTuple):
@@ -40,19 +40,22 @@ METRICS = {
     "brier": Metric("Brier score", "How far the probabilities are from what happened. Lower is better."),
     "log_loss": Metric("Log loss", "The penalty for confident wrong answers. Lower is better."),
 }
-# In place of the descriptions that the API gives as formulas: by setting, or by type and setting.
-HINTS = {
-    "kernel": "The boundary’s shape: linear is straight, polynomial bends, and radial can enclose islands.",
-    "bandwidth": "How widely each row’s influence spreads. By default, it narrows as the rows grow in number.",
-    "svm.ridge": "Another way to give the cost: a larger ridge is a lower cost.",
-    "kernel_logistic.ridge": "A larger penalty gives a smoother boundary.",
-}
 LEFT_OFF = {
     "no_information": "It tells too little of the outcome",
     "redundant": "It adds nothing to the other features",
     "wrong_sign": "Beside the others, it counts against its own evidence",
 }
 _RANKINGS = [(0.9, "very well"), (0.8, "well"), (0.7, "fairly well"), (0.0, "weakly")]
+_DOINGS = {
+    "evaluation": "Evaluating",
+    "comparison": "Comparing",
+    "calibration": "Calibrating",
+    "drift_check": "Checking the drift of",
+    "monitoring_report": "Monitoring",
+    "log_snapshot": "Taking a snapshot of the log of",
+    "scoring": "Scoring a file with",
+    "replay": "Replaying past applications through",
+}
 _MAKINGS = {
     "model.trained": "trained",
     "model.imported": "imported",
@@ -116,6 +119,11 @@ def segmentation(segment: Segment) -> str:
 
 def steps(transform: Transform) -> str:
     return "; ".join(f"{FIELDS[step]}: {plain(getattr(transform, step))}" for step in transform.steps)
+
+
+def job(it: AnyJob) -> str:
+    """Say what a job does, as in "Training default-risk"."""
+    return f"{_DOINGS.get(it.kind, label(it.kind))} {some(it.models)}".strip()
 
 
 def dataset(it: Dataset) -> str:

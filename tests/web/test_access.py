@@ -80,7 +80,7 @@ def test_a_form_sent_after_its_session_has_ended_is_held_and_sent_on(site):
     page = send(site, page, "sign-in", {"key": "odd_wrong"}, 401)
     fields = page.fields("sign-in") | {"key": site.keys["analyst"]}
     response = site.http.post("/sign-in", data=fields, follow_redirects=True)
-    (form,) = (page := Page(response, 422)).forms.keys() - {"sign-out", "subsets"}
+    (form,) = (page := Page(response, 422)).forms.keys() - {"sign-out"}
     assert page.fields(form).items() >= typed.items()
     assert site.keys["analyst"] not in response.text
 

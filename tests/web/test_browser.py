@@ -1,44 +1,8 @@
-import re
-
-import pytest
 from playwright.sync_api import expect
 
-from tests.browsers import chromium
 from tests.harness import DEFAULT_CSV, fresh_name, ok
+from tests.web.browsing import choose_method, open_section, pick_outcome, press
 from tests.web.support import HOSTILE_CLASSES, HOSTILE_COLUMNS, HOSTILE_LEVELS, evaluate, loans, table
-
-PATIENCE_MS = 120_000
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def open_page(browser):
-    """Any error in a script, failed load or breach of the security policy fails the test. A refusal does not."""
-    contexts, errors = [], []
-
-    def opened(url, **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", errors.append)
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.goto(url)
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert [error for error in errors if not re.search("status of (401|422)", str(error))] == []
-
-
-def press(page, button):
-    page.get_by_role("button", name=button, exact=True).press("Enter")
 
 
 def type_key(page, key):
@@ -56,19 +20,14 @@ def plots_drawn(page):
     return len(images.evaluate_all("images => Promise.all(images.map(image => image.decode()))"))
 
 
-def open_section(page, name):
-    page.get_by_role("navigation", name="Sections").get_by_role("link", name=name).press("Enter")
-
-
 def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path):
     page = open_page(keyed.url + "/upload")
     type_key(page, keyed.keys["analyst"])
     page.get_by_label("File", exact=True).set_input_files(DEFAULT_CSV)
     assert page.evaluate("document.cookie") == ""
     press(page, "Upload")
-    page.get_by_label("Column to predict").select_option(label="default (2 classes)")
-    expect(page.get_by_label("Positive class of student")).to_be_hidden()
-    page.locator("[name=classifier]").select_option("lda")
+    pick_outcome(page, "default")
+    choose_method(page, "lda")
     press(page, "Train and validate")
 
     expect(page.get_by_text("Out of sample: 10,000 rows, judged on 10-fold cross-validation")).to_be_visible()
@@ -76,7 +35,7 @@ def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path)
     open_section(page, "Threshold")
     expect(page.get_by_text("Is it good?")).to_be_hidden()
     key = {"authorization": f"Bearer {keyed.keys['analyst']}"}
-    (evaluation,) = ok(keyed.http.get("/v1/evaluations?model=default-lda", headers=key))["items"]
+    (evaluation,) = ok(keyed.http.get("/v1/evaluations?model=default-default", headers=key))["items"]
     points = ok(keyed.http.get(f"/v1/evaluations/{evaluation['id']}/curves/thresholds", headers=key))["points"]
     cells = ("true_positives", "false_negatives", "false_positives", "true_negatives")
     counts = {point["threshold"]: [f"{point[cell]:,}" for cell in cells] for point in points}
@@ -89,7 +48,7 @@ def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path)
     expect(confusion(page)).to_have_text(counts[0.7])
     expect(page.get_by_role("slider")).to_have_value("70")
     page.get_by_label("Threshold to keep").fill("7")
-    expect(page.get_by_role("status")).to_contain_text("Threshold: ")
+    expect(page.get_by_role("status")).to_contain_text("Threshold: This is a share")
     expect(confusion(page)).to_have_text(["–"] * 4)
     page.get_by_label("Or the share to approve").fill("90%")
     expect(page.locator("[data-shows=approved]")).to_have_text("90.0%")
@@ -97,7 +56,9 @@ def test_from_signing_in_and_uploading_to_the_report(keyed, open_page, tmp_path)
 
     open_section(page, "Score a case")
     row = {"student": "Yes", "balance": 2100, "income": 40000}
-    (answer,) = ok(keyed.http.post("/v1/models/default-lda/predict", json={"rows": [row]}, headers=key))["predictions"]
+    (answer,) = ok(keyed.http.post("/v1/models/default-default/predict", json={"rows": [row]}, headers=key))[
+        "predictions"
+    ]
     case = page.locator("#case")
     case.get_by_label("student").select_option(label="Yes")
     case.get_by_label("income").fill("40000")
@@ -134,8 +95,8 @@ def test_an_ended_session_or_a_refusal_loses_neither_a_chosen_file_nor_a_form(ke
     page.get_by_label("Delimiter").clear()
     press(page, "Upload")
 
-    page.get_by_label("Column to predict").select_option(label="status (2 classes)")
-    expect(page.get_by_text("Leaving out incomplete rows would keep")).to_be_visible()
+    pick_outcome(page, "status")
+    choose_method(page, "logistic")
     page.get_by_label("Use weight").uncheck()
     page.get_by_label("Model name").fill(name)
     page.context.clear_cookies()
@@ -156,7 +117,7 @@ def test_an_ended_session_or_a_refusal_loses_neither_a_chosen_file_nor_a_form(ke
 
 def test_without_scripts_the_forms_still_lead_to_a_report(service, open_page):
     page = open_page(f"{service.url}/datasets/{service.upload(table('pq'))['id']}", java_script_enabled=False)
-    page.get_by_label("Column to predict").select_option(label="y (2 classes)")
+    page.locator("[name=target]").select_option(label="y (2 classes)")
     press(page, "Train and validate")
     open_section(page, "Threshold")
     # Only a script turns it into a threshold, so the form would ignore it.
@@ -175,6 +136,7 @@ def test_pages_fit_a_phone_and_label_every_control(service, open_page):
     sections = ["performance", "threshold", "calibration", "fit", "recipe", "case", "monitoring", "history", "summary"]
     made = [f"/models/{names[0]}#{section}" for section in sections]
     made += [f"/datasets/{dataset['id']}", f"/models/{names[0]}/log", f"/comparisons/{comparison['id']}"]
+    made += [f"/models/{names[0]}/score", f"/models/{names[0]}/delete", f"/upload?again={dataset['id']}"]
     page = open_page(service.url, viewport={"width": 340, "height": 700})
     for path in ["/", "/upload", "/compare", "/sign-in", *made]:
         page.goto(service.url + path)

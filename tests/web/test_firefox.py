@@ -22,8 +22,10 @@ def test_from_signing_in_and_uploading_to_a_new_threshold(keyed, tmp_path):
         tab.choose_file("[name=file]", file)
         tab.click("main button")
         tab.type("[name=target]", "status")
-        expect("Leaving out incomplete rows would keep")
+        expect("Bad outcome")
+        tab.click("[name='positive.7'][value='0']")
         tab.click("[aria-label='Use weight']")
+        tab.click("#method summary")
         tab.type("[name=classifier]", "Score")
         tab.type("[name=name]", name + ENTER)
 

@@ -20,7 +20,7 @@ from app.web import formats
         (
             formats.prose,
             'Set `positive_class`, or `missing: "drop"`',
-            "Set “Positive class”, or “Missing values” set to “Leave out incomplete rows”",
+            "Set “Bad outcome”, or “Missing values” set to “Leave out incomplete rows”",
         ),
         (formats.prose, "Use `types=<b>:date`", "Use “Column types” set to “&lt;b&gt;:date”"),
         (formats.duration, 125.7, "2:05"),

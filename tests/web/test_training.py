@@ -1,10 +1,8 @@
-import gzip
-
 import pytest
 
 from tests.embedded import embedded
 from tests.harness import fresh_name, ok
-from tests.web.support import Page, post, send, shown, table, train, visit
+from tests.web.support import post, send, shown, table, train, visit
 
 CHOICE = {"target": 3, "features": [0, 1, 2, 3], "classifier": "logistic", "method": "cross_validation"}
 
@@ -14,39 +12,16 @@ def form(service):
     return f"/datasets/{service.upload(table('pq'))['id']}"
 
 
-def upload(service, content, status=200, **fields):
-    files = {"file": ("Q3 Loans.csv", content)}
-    return Page(service.http.post("/upload", data=fields, files=files, follow_redirects=True), status)
-
-
 def test_an_empty_store_says_what_to_do_and_jobs_are_listed_until_cancelled(tmp_path):
     with embedded(tmp_path / "store", job_worker=False) as service:
         assert "Start with a table of past cases" in visit(service, "/").text
         assert "there are none" in visit(service, "/compare").text
         assert "10,000 rows" in post(service, "/upload/example").text
         job = ok(service.submit("/v1/models", service.training({"id": "default"}), wait=0), 202)
-        assert visit(service, "/").rows("Jobs")["Training"][:2] == [job["models"][0], "queued"]
+        assert visit(service, "/").rows("Jobs")[f"Training {job['models'][0]}"][0] == "queued"
         assert "after it was asked for" in visit(service, f"/jobs/{job['id']}").text
         assert "was cancelled" in post(service, f"/jobs/{job['id']}/cancel").text
         assert "Jobs" not in visit(service, "/").tables
-
-
-def test_an_upload_is_named_after_its_file_and_read_as_asked(service):
-    page = upload(
-        service, b"code;y\n1;a\n2;-\n1;b\n", types="code:categorical", missing_values="-\r\nx", header_row="1"
-    )
-    assert "q3-loans" in page.text
-    assert [(name, kind, missing) for _, name, kind, *_, missing, _ in page.tables["Columns"][1:]] == [
-        ("code", "categorical", "0"),
-        ("y", "categorical", "1"),
-    ]
-
-
-def test_a_refused_upload_says_why_and_keeps_the_form(service):
-    page = upload(service, table("pq"), 422, name="no spaces")
-    assert "A name has up to 100 letters" in page.text
-    assert "no spaces" in page.values("input", "value")
-    assert "Send the file with this form" in post(service, "/upload", {"file": "text"}, 415).text
 
 
 def test_the_form_becomes_the_apis_recipe(service, form):
@@ -78,12 +53,15 @@ def test_a_numeric_target_takes_the_positive_class_chosen(service, classes):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"target": ""}, "Choose the column to predict"),
+        ({"target": ""}, "Choose the outcome"),
         ({"features": [3]}, "Tick at least one"),
         ({"features": [9]}, "Choose the feature"),
-        ({"classifier": "forest"}, "forest"),
+        ({"classifier": "forest"}, "Method: Choose from the list."),
         ({"classifier": "knn", "knn.k": "500"}, "only 120 rows"),
-        ({"logistic.ridge": "some"}, "Ridge: Input should be a valid number"),
+        ({"logistic.ridge": "some"}, "Ridge: 'some' is not a number."),
+        ({"logistic.ridge": "[1, -1]"}, "Ridge: It must be at least 0."),
+        ({"threshold": "80"}, "Threshold: This is a share, so write 80% or 0.8."),
+        ({"seed": "1.5"}, "Seed: 1.5 is not a whole number."),
         ({"logistic.ridge": "1,000"}, "thousands or decimals"),
         ({"degree": "0"}, "Polynomial degree: "),
     ],
@@ -104,8 +82,8 @@ def test_a_new_model_is_validated_once_with_as_many_folds_as_fit(service, rows, 
 
 def test_a_validation_that_fails_leaves_no_model(service):
     name, dataset = fresh_name(), service.upload(table("pq", rows=20) + b",1,a,p\n,1,a,q\n" * 5)
-    typed = {"name": name, "missing": "drop", "cross_validation.folds": "12"}
-    page = post(service, f"/datasets/{dataset['id']}", CHOICE | typed)
+    typed = {"name": name, "cross_validation.folds": "12"}
+    page = post(service, f"/datasets/{dataset['id']}", CHOICE | typed | {"missing": "drop"})
     assert "The training failed, and stored nothing" in page.text
     assert page.fields(dataset["id"]).items() >= typed.items()
     assert service.http.get(f"/v1/models/{name}").status_code == 404
@@ -119,22 +97,12 @@ def test_training_again_keeps_the_groups_that_tuning_had(service):
     assert shown(service, page)["recipe"]["tune"] == ok(service.http.get(f"/v1/models/{name}@1"))["recipe"]["tune"]
 
 
-def test_what_was_read_and_left_out_is_shown(service):
-    content = gzip.compress(b"Loans of May\nx;y;z\n" + b"1,5;a;1\n2,5;b;2\n" * 30 + b"1;2;3;4\n" + b"3,5;a;3\n" * 5)
-    assert "Skip lines that do not fit" in upload(service, content, 422).text
-    page = upload(service, content, skip_bad_lines="true")
-    for fact in ("Formatcsv, in gzip", "Delimitersemicolon", "Decimal markcomma", "Headerline 2"):
-        assert fact in page.text
-    assert page.rows("Lines left out")["63"][-1] == "1;2;3;4"
-
-
-def test_blanks_are_kept_by_default_and_the_cost_of_dropping_them_is_told(service, book):
+def test_the_cost_of_dropping_incomplete_rows_is_told(service, book):
     page, blanks = visit(service, f"/datasets/{book['id']}"), book["columns"][2]["missing"]
-    fields = page.fields(book["id"]) | {"target": "7"}
-    assert fields["missing"] == "indicate"
-    told = post(service, f"/datasets/{book['id']}/drop-cost", fields).text
+    fields = page.fields(book["id"]) | {"target": "7", "missing": "drop"}
+    told = post(service, f"/datasets/{book['id']}/preview", fields).text
     assert f"would keep {600 - blanks} of 600 rows" in told
-    assert "no blanks" in post(service, f"/datasets/{book['id']}/drop-cost", fields | {"features": "3"}).text
+    assert "no blanks" in post(service, f"/datasets/{book['id']}/preview", fields | {"features": "3"}).text
     dropped = shown(service, train(service, book, {"missing": "drop"}))
     bad = sum(dropped["training"]["confusion"]["bad"].values())
     assert f"to {bad / dropped['rows']:.1%}" in told
@@ -161,7 +129,6 @@ def test_steps_roles_and_grades_reach_the_recipe_and_come_back_to_the_form(servi
         ({"spline.3": "many"}, "Spline columns of debt: "),
         ({"grades": "A 5%"}, "Grades: the last grade"),
         ({"grades": "A"}, "needs a name and its highest probability"),
-        ({"classifier": "knn", "weight_column": "6"}, "cannot be fitted with a “Sampling weights”"),
     ],
 )
 def test_a_refusal_speaks_of_the_forms_labels(service, book, change, cause):
@@ -169,7 +136,7 @@ def test_a_refusal_speaks_of_the_forms_labels(service, book, change, cause):
 
 
 def test_a_subset_is_made_and_says_how(service, book):
-    page = visit(service, f"/datasets/{book['id']}")
+    page = visit(service, f"/datasets/{book['id']}/subsets")
     where = {
         "column.1": "1",
         "op.1": "<",
@@ -199,21 +166,25 @@ def test_a_failed_job_gives_its_cause_and_the_form_as_it_was_sent(service):
 def test_a_form_sent_twice_trains_once_and_again_once_it_is_changed(service, form):
     page, name = visit(service, form), fresh_name()
     for ridge in ("1", "1", "2"):
-        send(service, page, form.rpartition("/")[2], {"target": 3, "name": name, "logistic.ridge": ridge})
+        send(service, page, form.rpartition("/")[2], CHOICE | {"name": name, "logistic.ridge": ridge})
     versions = ok(service.http.get(f"/v1/models/{name}/versions"))["items"]
     assert [version["classifier"]["ridge"] for version in versions] == [2, 1]
 
 
-@pytest.mark.parametrize(("classes", "rarer"), [(["good", "good", "bad"], "bad"), (["0", "0", "1"], "1")])
-def test_the_rarer_class_is_offered_as_the_positive_one(service, classes, rarer):
-    name, dataset = fresh_name(), service.upload(table(classes))
-    page = visit(service, f"/datasets/{dataset['id']}")
-    assert f"{rarer} (33.3% of rows)" in page.text
-    send(service, page, dataset["id"], {"target": 3, "name": name})
-    assert ok(service.http.get(f"/v1/models/{name}"))["positive_class"] == rarer
+def test_a_method_is_sent_only_what_it_takes(service, book):
+    hidden = {"classifier": "knn", "weight_column": "6", "monotone.2": "increasing", "method": "none"}
+    recipe = shown(service, train(service, book, hidden))["recipe"]
+    assert (recipe["weight_column"], recipe["transforms"]) == (None, {})
+    hidden = {"classifier": "scorecard", "degree": "2", "spline.2": "3", "method": "none"}
+    recipe = shown(service, train(service, book, hidden))["recipe"]
+    assert (recipe["expand"], recipe["transforms"]) == (None, {})
 
 
-def test_another_missing_code_leaves_the_usual_words_missing(service):
-    page = upload(service, b"x,y\n1,a\n-999,b\nNA,a\n2,b\n", extra_missing_values="-999")
-    assert page.tables["Columns"][1][2] == "numeric"
-    assert page.tables["Columns"][1][-2] == "2"
+def test_the_form_sets_no_default_of_its_own(service, book):
+    page = visit(service, f"/datasets/{book['id']}")
+    name = fresh_name()
+    by_form = shown(service, send(service, page, book["id"], {"target": "7", "name": name, "method": "none"}))
+    by_api = service.run(
+        "/v1/models", {"name": name, "dataset": book["id"], "target": "status", "classifier": {"type": "logistic"}}
+    )
+    assert by_form["recipe"] == by_api["recipe"]

@@ -1,5 +1,6 @@
 """What can be done from a model's report."""
 
+import anyio
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
@@ -15,16 +16,17 @@ from app.schemas.models import Threshold, ThresholdRequest
 from app.services.analysis import cutoffs, drift_checks, evaluations
 from app.services.decisions import monitoring
 from app.services.registry import aliases, calibrations, datasets, models, versions
-from app.web import judging, recipes
+from app.web import judging
 from app.web.entries import typed_value
 from app.web.forms import TheFields, TheSender, chosen_method, picked, validated
+from app.web.grades import typed_grades
 from app.web.jobs import watch
 from app.web.rendering import redirect
 from app.web.reports.contents import View
 from app.web.reports.pages import report_page
 from app.web.reports.slider import stop_of
 from app.web.route import PageRoute, new_page_router
-from oddsmith.errors import OddsmithError
+from oddsmith.errors import InvalidError, OddsmithError
 from oddsmith.evaluation.thresholds import Goal
 
 
@@ -88,7 +90,10 @@ async def keep_threshold(context: TheContext, caller: TheSender, ref: str, field
 
 @router.post("/grades")
 async def keep_grades(context: TheContext, caller: TheSender, ref: str, fields: TheFields) -> Response:
-    asked = validated(ThresholdRequest, {"grades": recipes.typed_grades(fields.get("grades", ""))})
+    asked = validated(ThresholdRequest, {"grades": typed_grades(fields.get("grades", ""))})
+    if list(asked.grades or ()) == (await anyio.to_thread.run_sync(models.get, context, ref)).grades:
+        cause = "These are this version's grades already." if asked.grades else "Type some grades, as in A 2%."
+        raise InvalidError("no_change", f"{cause} No version was made.")
     return redirect(f"/models/{(await versions.derive(context, caller, ref, asked)).reference}#calibration")
 
 

@@ -2,16 +2,17 @@
 
 import anyio
 from fastapi import Request, Response
-from oddsmith.scoring.inputs.features import Feature
 
 from app.routers.infrastructure.common import TheContext
 from app.schemas.predictions import PredictionReply
 from app.services.registry import models
 from app.services.serving import dispatch, prediction
 from app.web.forms import TheFields, picked
+from app.web.messages import at_controls
 from app.web.rendering import render
 from app.web.route import new_page_router
 from oddsmith.errors import OddsmithError
+from oddsmith.scoring.inputs.features import Feature
 
 router = new_page_router("/models")
 
@@ -27,7 +28,7 @@ async def score_case(context: TheContext, request: Request, ref: str, fields: Th
         row = {feature.name: _cell(feature, fields.get(str(place))) for place, feature in enumerate(model.inputs)}
         reply = await dispatch.in_child(context, served, prediction.predict_rows, {"rows": [row], "explain": True})
     except OddsmithError as error:
-        return render(request, "case.html", error, model=model, fields=fields)
+        return render(request, "case.html", at_controls(error, lambda fault: fault.column), model=model, fields=fields)
     (answer,) = PredictionReply.model_validate(reply).predictions
     return render(request, "case.html", model=model, fields=fields, row=row, answer=answer)
 

@@ -1,20 +1,19 @@
 // Conveniences only. Without this, every page but the slider still works as plain forms.
 
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-// `data-when="name=value"` belongs to one choice of a list; `data-unless`, to every other.
+// `data-when="name=a|b"` belongs to those choices of a control. It is hidden for the others, but never disabled:
+// on Back, a browser does not restore what a disabled control held.
 function followChoices(form) {
-  const holds = (condition) => {
-    const [name, value] = condition.split("=");
-    return form.elements[name].value === value;
-  };
   const update = () => {
-    for (const part of all("[data-when]", form)) part.hidden = part.disabled = !holds(part.dataset.when);
-    for (const part of all("[data-unless]", form)) part.hidden = holds(part.dataset.unless);
+    for (const part of all("[data-when]", form)) {
+      const [name, values] = part.dataset.when.split("=");
+      part.hidden = !values.split("|").includes(form.elements[name].value);
+    }
   };
-  form.addEventListener("change", update);
-  addEventListener("pageshow", update);
+  for (const event of ["change", "refreshed"]) form.addEventListener(event, update);
+  addEventListener("pageshow", () => setTimeout(update));
   update();
 }
 
@@ -29,19 +28,19 @@ function markCurrentSection(sections) {
 }
 
 // On a phone, a table too wide for the screen becomes a list, with each column's heading beside its cells.
-function stackIfTooWide(region) {
-  const headings = all("thead tr > *", region).map((cell) => cell.textContent.trim());
+export function stackIfTooWide(region) {
   let width = 0;
   const update = () => {
-    if (width === (width = region.clientWidth)) return;
     region.classList.remove("stacked");
-    if (!matchMedia("(max-width: 44rem)").matches || region.scrollWidth <= width) return;
+    if (!matchMedia("(max-width: 44rem)").matches || region.scrollWidth <= region.clientWidth) return;
+    const headings = all("thead tr > *", region).map((cell) => cell.textContent.trim());
     for (const cell of all("td", region)) {
       if (cell.innerHTML.trim()) cell.dataset.heading = headings[cell.cellIndex] ?? "";
     }
     region.classList.add("stacked");
   };
-  new ResizeObserver(() => requestAnimationFrame(update)).observe(region);
+  new ResizeObserver(() => requestAnimationFrame(() => width !== (width = region.offsetWidth) && update())).observe(region);
+  region.closest("form")?.addEventListener("refreshed", update);
 }
 
 function countSeconds(place) {
@@ -60,9 +59,9 @@ async function watchJob(panel) {
       const job = await response.json();
       if (!response.ok || job.finished_at) return location.reload();
       if (job.progress) panel.querySelector("progress").value = job.progress;
-      say(panel, job.status);
+      say(panel, (job.stage ?? job.status).replace(/^./, (first) => first.toUpperCase()));
     } catch {
-      say(panel, "out of reach for the moment");
+      say(panel, "Out of reach for the moment");
       await pause(2000);
     }
   }
@@ -80,6 +79,7 @@ function slide(section) {
   const slider = section.querySelector("[type=range]");
   const boxes = all("[data-follows]", section);
   let moves = 0;
+  let following;
   const show = (stop, typedIn) => {
     moves += 1;
     for (const place of all("[data-shows]", section)) place.textContent = stop[place.dataset.shows] ?? "–";
@@ -102,15 +102,25 @@ function slide(section) {
   };
   slider.addEventListener("input", () => show(stops[slider.value]));
   for (const control of [slider, ...boxes]) control.disabled = false;
-  for (const box of boxes) box.addEventListener("input", () => follow(box));
+  for (const box of boxes) box.addEventListener("input", () => (following = follow(box)));
   const kept = boxes.find((box) => box.dataset.follows === "exact");
+  if (kept) saveOnceKnown(kept, () => following);
   if (kept && kept.value !== stops[slider.value].exact) follow(kept);
   else show(stops[slider.value]);
 }
 
-async function post(form, address) {
-  const fields = new FormData(form);
-  const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
+// Enter may come before the server has turned a typed share into a threshold.
+function saveOnceKnown(box, following) {
+  box.form.noValidate = true;
+  box.form.addEventListener("submit", async (event) => {
+    if (box.value) return;
+    event.preventDefault();
+    await following();
+    if (box.value) box.form.submit();
+  });
+}
+
+export async function post(address, body) {
   const response = await fetch(address, { method: "POST", body });
   return [response, new DOMParser().parseFromString(await response.text(), "text/html")];
 }
@@ -130,9 +140,10 @@ function answerInPlace(form) {
     const editsWhenAsked = edits;
     button.ariaBusy = "true";
     try {
-      const [response, page] = await post(form, form.action);
+      const fields = new FormData(form);
+      const [response, page] = await post(form.action, fields.has("file") ? fields : new URLSearchParams(fields));
       const answer = page.getElementById("answer");
-      if (!answer && response.redirected) return location.assign(response.url);
+      if (!answer && response.redirected) return location.assign(response.url + (fields.get("then") ? "#file" : ""));
       if (edits === editsWhenAsked || !response.ok) place.replaceChildren(...answer.children);
       for (const part of all("[data-opens-on-refusal]", form)) part.open = true;
       place.scrollIntoView({ block: "nearest" });
@@ -144,26 +155,10 @@ function answerInPlace(form) {
   });
 }
 
-// What leaving out incomplete rows would cost follows the target and the columns ticked.
-function previewDropping(place) {
-  const form = place.closest("form");
-  let changes = 0;
-  const update = async () => {
-    const changesWhenAsked = (changes += 1);
-    await pause(300);
-    if (changes !== changesWhenAsked || !form.elements.target.value) return;
-    const [, page] = await post(form, place.dataset.source).catch(() => []);
-    if (changes === changesWhenAsked) place.replaceChildren(...(page?.getElementById(place.id)?.children ?? []));
-  };
-  form.addEventListener("change", ({ target }) => /^(target|features|protected|weight_column)$/.test(target.name) && update());
-  update();
-}
-
-all("form:has([data-when])").forEach(followChoices);
+all("form:has([data-when]), form[data-live]").forEach(followChoices);
 all(".tabbed").forEach(markCurrentSection);
 all(".scroll").forEach(stackIfTooWide);
 all("[data-seconds]").forEach(countSeconds);
 all("[data-job]").forEach(watchJob);
 all("[data-stops]").forEach(slide);
 all("form[data-in-place]").forEach(answerInPlace);
-all("#drop-cost").forEach(previewDropping);

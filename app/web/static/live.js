@@ -1,0 +1,115 @@
+// A form with `data-live` is drawn again by the server as its choices change. Without this, a button does the same.
+
+import { all, pause, post, stackIfTooWide } from "./pages.js";
+
+const TYPING_PAUSE = 250;
+
+const contentsOf = (form, submitter) => new URLSearchParams(new FormData(form, submitter)).toString();
+
+// Nodes that are still there are changed in place, which keeps the focus, the caret, scrolling and open sections.
+function morph(node, model) {
+  if (node.nodeType !== Node.ELEMENT_NODE) return void (node.nodeValue = model.nodeValue);
+  for (const { name } of [...node.attributes]) if (!model.hasAttribute(name) && name !== "open") node.removeAttribute(name);
+  for (const { name, value } of model.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+  const keyOf = (it) => `${it.nodeName} ${it.id ?? ""} ${it.getAttribute?.("name") ?? ""}`;
+  const state = { value: model.value, checked: model.checked };
+  const spare = Map.groupBy(node.childNodes, keyOf);
+  const children = [...model.childNodes].map((child) => {
+    const kept = spare.get(keyOf(child))?.shift();
+    if (kept) morph(kept, child);
+    return kept ?? child;
+  });
+  for (const unused of [...spare.values()].flat()) unused.remove();
+  children.forEach((child, place) => node.childNodes[place] !== child && node.insertBefore(child, node.childNodes[place] ?? null));
+  if (node.matches("[name]:is(input, select, textarea)")) {
+    for (const [name, value] of Object.entries(state)) if (node[name] !== value) node[name] = value;
+  }
+}
+
+function keepLive(form) {
+  const address = form.dataset.live;
+  let latest = 0;
+  // The history entry holds the choices, since a browser cannot restore a form that has been drawn again.
+  const remember = () => history.replaceState({ ...history.state, [form.id]: contentsOf(form) }, "");
+
+  async function draw(contents, isStillWanted) {
+    const [, page] = await post(`${address}?form-only`, new URLSearchParams(contents)).catch(() => []);
+    const model = page?.getElementById(form.id);
+    if (!isStillWanted()) return;
+    form.querySelector(".unreached").hidden = Boolean(model);
+    if (!model) return;
+    const [focused, known] = [document.activeElement, new Set(all(".scroll", form))];
+    morph(form, model);
+    all(".scroll", form).filter((it) => !known.has(it)).forEach(stackIfTooWide);
+    form.dispatchEvent(new Event("refreshed"));
+    (form.querySelector("[autofocus]") ?? focused).focus({ preventScroll: true });
+    remember();
+    if (form.querySelector("[data-pending]")) refresh();
+  }
+
+  async function refresh(submitter, wait = 0) {
+    const turn = (latest += 1);
+    form.dataset.busy = "";
+    await pause(wait);
+    if (turn === latest) await draw(contentsOf(form, submitter), () => turn === latest);
+    if (turn === latest) delete form.dataset.busy;
+  }
+
+  async function restore(contents) {
+    form.inert = true;
+    await draw(contents, () => true);
+    form.inert = false;
+  }
+
+  form.addEventListener("input", ({ target }) => {
+    if (target.type === "search") return;
+    remember();
+    refresh(null, TYPING_PAUSE);
+  });
+  form.addEventListener("submit", (event) => {
+    if (event.submitter?.getAttribute("formaction") !== address) return;
+    event.preventDefault();
+    refresh(event.submitter);
+  });
+  // Where something is being tried out, Enter must not save it.
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target.matches("[data-trial] input, [type=search]")) event.preventDefault();
+  });
+  if (history.state?.[form.id]) restore(history.state[form.id]);
+  else if (form.querySelector("[data-pending]")) refresh();
+}
+
+// Searching, sorting and ticking the rows of a table. `data-by` holds a cell's value where its text will not do.
+function browse(form) {
+  const order = { column: null, sign: 1 };
+  const rows = () => all("[data-browsed] tbody tr", form);
+  const valueOf = (row) => {
+    const cell = row.cells[order.column];
+    return "by" in cell.dataset ? Number(cell.dataset.by) : cell.textContent.trim();
+  };
+  const compare = (a, b) => order.sign * (typeof a === "number" ? a - b : a.localeCompare(b, undefined, { numeric: true }));
+  const arrange = () => {
+    const words = form.querySelector("[type=search]").value.toLowerCase().split(/\s+/);
+    for (const row of rows()) row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
+    if (!rows()[0]?.cells[order.column]) return;
+    for (const heading of all("[data-browsed] thead th", form)) {
+      heading.ariaSort = heading.cellIndex !== order.column ? null : order.sign > 0 ? "ascending" : "descending";
+    }
+    rows()[0].parentNode.append(...rows().sort((a, b) => compare(valueOf(a), valueOf(b))));
+  };
+  form.addEventListener("refreshed", arrange);
+  form.addEventListener("input", ({ target }) => target.type === "search" && arrange());
+  form.addEventListener("click", ({ target }) => {
+    if ("sorts" in target.dataset) {
+      const column = target.parentNode.cellIndex;
+      Object.assign(order, { column, sign: column === order.column ? -order.sign : Number(target.dataset.sorts) });
+      arrange();
+    } else if ("ticks" in target.dataset) {
+      for (const box of all("tr:not([hidden]) [name=features]", form)) box.checked = target.dataset.ticks === "all";
+      target.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+  });
+}
+
+all("form[data-live]").forEach(keepLive);
+all("form:has([data-browsed])").forEach(browse);

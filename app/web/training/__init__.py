@@ -1,0 +1,1 @@
+"""A dataset's page, where a model of it is built."""
