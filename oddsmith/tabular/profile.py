@@ -59,6 +59,9 @@ class Column(BaseModel):
     date_serials: bool = Field(default=False, description="Whether a date column has a spreadsheet's counts of days.")
     earliest: date | None = Field(default=None, description="A date column's first date, if all of them can be read.")
     latest: date | None = Field(default=None, description="A date column's last date, if all of them can be read.")
+    keeps_spellings: bool = Field(
+        default=True, description="False if an early release stored it, and kept only the values that it had read."
+    )
     default_feature: bool = Field(
         default=True, description="Whether training takes it when no features are named, if its type allows."
     )

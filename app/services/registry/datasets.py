@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
-from sqlalchemy import select
+import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.jobs.memory import growth_limited_to
@@ -18,7 +18,7 @@ from app.services.context import Context
 from app.services.jobs import submission
 from app.services.records import as_fingerprinted, is_named, made_before, make_once, page_of, resource_fields, slice_of
 from app.storage.files import Sealed
-from app.storage.tables import DatasetRow, VersionRow
+from app.storage.tables import DatasetRow, ReportRow, VersionRow
 from oddsmith.errors import ConflictError, NotFoundError, quote
 from oddsmith.limits import MIB
 from oddsmith.tabular.options import ReadOptions
@@ -114,7 +114,7 @@ def add(
 
 def find(session: Session, reference: str) -> DatasetRow:
     for column in (DatasetRow.id, DatasetRow.name):
-        newest = select(DatasetRow).where(is_named(column, reference)).order_by(DatasetRow.position.desc()).limit(1)
+        newest = sa.select(DatasetRow).where(is_named(column, reference)).order_by(DatasetRow.position.desc()).limit(1)
         if row := session.scalar(newest):
             return row
     raise NotFoundError("not_found", f"There is no dataset with the id or name {quote(reference)}.", topic="dataset")
@@ -161,7 +161,7 @@ async def read_rows(context: Context, reference: str, paging: Paging) -> Page[di
 def delete(context: Context, caller: Caller, reference: str) -> None:
     with context.store.write() as session:
         row = find(session, reference)
-        if version := session.scalar(select(VersionRow).filter_by(dataset_id=row.id).limit(1)):
+        if version := session.scalar(sa.select(VersionRow).filter_by(dataset_id=row.id).limit(1)):
             is_seen = callers.current().sees(version.name)
             model = f"The model {version.name}@{version.version}" if is_seen else "Another model"
             raise ConflictError(
@@ -169,6 +169,8 @@ def delete(context: Context, caller: Caller, reference: str) -> None:
             )
         if job_id := submission.unfinished_needing(session, row.id):
             raise ConflictError("in_use", f"The job {job_id} needs this dataset. Wait for it to end, or cancel it.")
+        screened = ReportRow.document["dataset", "id"].as_string() == row.id  # A screening holds its levels.
+        session.execute(sa.delete(ReportRow).where(ReportRow.kind == "screening", screened))
         session.delete(row)
         audit.record(session, caller.name, "dataset.deleted", row.name, id=row.id)
     context.store.sweep()
