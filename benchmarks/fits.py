@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
-from oddsmith.scoring.recipe import Recipe
-
 from benchmarks.data import DEFAULT_CSV
 from benchmarks.stage import Stage
 from oddsmith.evaluation.resampling import Candidate
 from oddsmith.limits import Limits
+from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.ingest import ingest
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.table import Table
-from oddsmith.training import fitting
+from oddsmith.training import training
 
 
 def table_of(stage: Stage, source: Path) -> Table:
@@ -21,5 +20,5 @@ def table_of(stage: Stage, source: Path) -> Table:
 
 def trained(stage: Stage, kind: str, source: Path = DEFAULT_CSV) -> Candidate:
     recipe = Recipe.model_validate({"target": "default", "classifier": {"type": kind}})
-    model, cases, _ = fitting.train(table_of(stage, source), recipe, Limits())
+    model, cases, _ = training.train(table_of(stage, source), recipe, Limits())
     return Candidate(model, cases)

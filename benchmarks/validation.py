@@ -23,8 +23,8 @@ from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.ingest import ingest
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.table import Table
-from oddsmith.training import fitting
-from oddsmith.training.cases import cases_to_judge
+from oddsmith.training.preparation import cases_to_judge
+from oddsmith.training.training import train
 
 _BY = ["region", "opened:quarter"]
 _RECIPE = {
@@ -76,7 +76,7 @@ def _tests_alone(earlier: Path, later: Path) -> dict[str, Measure]:
 
     read_training, test = stored(earlier), stored(later)()
     training = read_training()
-    model, cases, _ = fitting.train(training, Recipe.model_validate(_RECIPE), Limits())
+    model, cases, _ = train(training, Recipe.model_validate(_RECIPE), Limits())
     tally = evaluate(Resampler([Candidate(model, cases)], OnTraining(type="training"), Limits())).tally
     return {
         "calibration": milliseconds(lambda: (check_calibration(tally), backtest(tally, model.grades))),

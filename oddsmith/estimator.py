@@ -22,7 +22,7 @@ from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.ingest import from_frame
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.table import Table
-from oddsmith.training import fitting
+from oddsmith.training.training import train
 from oddsmith.validation import invalid_fields
 from oddsmith.wire import encode
 
@@ -99,7 +99,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with refusals():
             table, profile = from_frame(frame.with_columns(tables.as_levels(classes)[codes].alias(target)), reading)
             names = _class_names(table, target, classes, firsts)
-            fitted = fitting.train(table, recipe, Limits()).model
+            fitted = train(table, recipe, Limits()).model
         warn((notice.model_dump() for notice in (*profile.warnings, *fitted.warnings)), stacklevel=2)
         self.classes_, self.model_, self._names = classes, Model(fitted), names
         return self

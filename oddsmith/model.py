@@ -9,20 +9,26 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith import tables
 from oddsmith.errors import OddsmithError
-from oddsmith.export.frames import as_frame
-from oddsmith.scoring import model as modelling
+from oddsmith.records import AnyFrame, Frame, Records, is_frame, plain_records
+from oddsmith.scoring import model as scoring
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.model_file import archive
-from oddsmith.tables import AnyFrame, Frame, Records
-from oddsmith.tabular.readers.bodies import untyped_table
 
 
 def load(path: str | os.PathLike[str]) -> "Model":
-    """Opens a file from `oddsmith export`, `Client.export` or `Classifier.save`. No code in it is run."""
+    """Opens a file from `oddsmith export`, `Client.export` or `Classifier.save`. No code in it is run.
+
+    Example:
+        model = oddsmith.load("risk.oddsmith")
+        model.answers([{"student": "Yes", "balance": 1500, "income": 40000}])
+    """
     with refusals():
-        return Model(archive.load(Path(path).read_bytes()))
+        return _from_bytes(Path(path).read_bytes())
+
+
+def _from_bytes(file: bytes) -> "Model":
+    return Model(archive.load(file))
 
 
 class Model:
@@ -33,20 +39,23 @@ class Model:
 
     Attributes:
         classes: The target's classes, in the order of `predict_proba`'s columns.
-        features: The columns that a row must have.
+        features: The columns that a row must have: the version's `inputs`.
         positive_class: With two classes, the one that `probability` refers to.
         threshold: With two classes, a row is labelled positive when its probability is above this.
     """
 
-    def __init__(self, fitted: modelling.Model) -> None:
+    def __init__(self, fitted: scoring.Model) -> None:
         self._fitted = fitted
         self.classes = list(fitted.classes)
-        self.features = [feature.name for feature in fitted.features]
+        self.features = list(fitted.schema.names)
         self.positive_class = fitted.positive_class
         self.threshold = fitted.threshold
 
     def __repr__(self) -> str:
         return f"<oddsmith.Model: {self._fitted.classifier.type} of {self._fitted.recipe.target!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (archive.dump(self._fitted),)
 
     def predict(self, rows: Frame | Records, threshold: float | None = None) -> NDArray[Any]:
         """(rows,) each row's label."""
@@ -61,9 +70,14 @@ class Model:
     @overload
     def answers(self, rows: AnyFrame, threshold: float | None = None) -> AnyFrame: ...
     def answers(self, rows: Any, threshold: float | None = None) -> Any:
-        """What `Client.predict` gives: labels, probabilities, points, grades and flags, as the same kind of table."""
+        """What `Client.predict` gives, from labels to decisions and flags, as the same kind of table."""
         answers = self._answer(rows, threshold)
-        return tables.like(rows, as_frame(answers.columns())) if tables.is_frame(rows) else answers.records()
+        if not is_frame(rows):
+            return answers.records()
+        from oddsmith import tables  # Only frames need polars.
+        from oddsmith.export.frames import as_frame
+
+        return tables.like(rows, as_frame(answers.columns()))
 
     def summary(self) -> dict[str, Any]:
         """What was fitted: coefficients, effects or a card, by type."""
@@ -78,12 +92,15 @@ class Model:
             raise RefusedError("invalid_request", f"A threshold is from 0 to 1, not {threshold}.")
         schema = self._fitted.schema
         with refusals():
-            if tables.is_frame(rows):
+            if is_frame(rows):
+                from oddsmith import tables
+                from oddsmith.tabular.readers.bodies import untyped_table
+
                 frame = tables.to_polars(rows, only=self.features)
                 read = schema.read_table(untyped_table(frame.get_columns(), frame.height))
             else:
-                read = schema.read_records(tables.to_records(rows))
-            return Answers.of(self._fitted, read.checked(), threshold)
+                read = schema.read_records(plain_records(rows))
+            return Answers.of(self._fitted, read, threshold)
 
 
 class RefusedError(OddsmithError, ValueError):

@@ -45,11 +45,22 @@ class Query:
 
     def number(self, value: float) -> str:
         """A double that reads back exactly. Without an exponent, DuckDB would take it for a decimal."""
+        if value != value:
+            return "CAST(NULL AS DOUBLE PRECISION)"
         text = repr(float(value))
         text = text if "e" in text else text.removesuffix(".0") + "e0"
         if self.dialect == "postgresql":
             text += "::float8"
         return f"({text})" if text.startswith("-") else text
+
+    def month(self, days: str) -> str:
+        """12 × the year + the month, of a date given in days since 1970."""
+        if self.dialect == "sqlite":
+            year, month = (f"CAST(strftime('%{part}', {days} * 86400, 'unixepoch') AS REAL)" for part in "Ym")
+        else:
+            day = f"DATE '1970-01-01' + CAST({days} AS INTEGER)"
+            year, month = (f"CAST(extract({part} FROM {day}) AS DOUBLE PRECISION)" for part in ("year", "month"))
+        return f"12 * {year} + {month}"
 
     def clamp(self, value: str, low: float, high: float) -> str:
         """NULL stays NULL, which `GREATEST` does not promise."""

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from oddsmith.scoring.explain.attribution import Explanation
 from pydantic import BaseModel, Field, StrictBool
 
 from app.schemas.common import ModelId, RequestBody
 from app.schemas.models import Threshold
+from oddsmith.scoring.decision import Decision
+from oddsmith.scoring.explain.attribution import Explanation
 from oddsmith.tabular.options import ReadOptions
 
 
@@ -27,20 +28,18 @@ class TablePredictionSettings(ReadOptions, allow_inf_nan=False):
     threshold: float | None = Field(default=None, ge=0, le=1, description="Use this in place of the model's threshold.")
 
 
-class Prediction(BaseModel):
+class Prediction(Decision):
     """The answer for one row."""
 
     label: str = Field(description="With two classes, positive exactly when `probability > threshold`.")
     probability: float | None = Field(default=None, description="With two classes, the positive one's probability.")
     probabilities: dict[str, float] = Field(description="Every class's probability.")
     score: float | None = Field(default=None, description="A two-class SVM's f(x), rising with the positive class.")
-    points: int | None = Field(default=None, description="A scorecard's points: the sum of the row's bins'.")
-    grade: str | None = Field(default=None, description="The row's grade, if the model has grades.")
     outside_range: list[str] | None = Field(
-        default=None, description="The columns whose numbers lie beyond any seen in training, if there are some."
+        default=None, description="The features whose numbers lie beyond any seen in training, if there are some."
     )
-    imputed: list[str] | None = Field(default=None, description="The columns that were blank, if there are some.")
-    unseen: list[str] | None = Field(default=None, description="The columns with a new level, if there are some.")
+    imputed: list[str] | None = Field(default=None, description="The features that were blank, if there are some.")
+    unseen: list[str] | None = Field(default=None, description="The features with a new level, if there are some.")
     id: str | None = Field(default=None, description="If the model's decisions are logged, the id to find it by.")
     explanation: Explanation | None = Field(default=None, description="The row's reasons, if they were asked for.")
 

@@ -1,10 +1,10 @@
-from oddsmith.scoring.explain.attribution import Scale
-from oddsmith.scoring.model import Model
-from oddsmith.scoring.recipe import Probability
 from pydantic import BaseModel, Field
 
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, RequestBody, Resource
 from oddsmith.errors import Notice
+from oddsmith.scoring.explain.attribution import Scale
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.recipe import Probability
 
 
 class ScoringRequest(RequestBody):

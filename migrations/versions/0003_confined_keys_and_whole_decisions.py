@@ -1,9 +1,11 @@
 """Confine keys and let them expire, and give jobs a stage."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import sqlalchemy as sa
 from alembic import op
+from alembic.util import load_python_file
 
 revision = "0003"
 down_revision = "0002"
@@ -15,6 +17,7 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("stage", sa.String(), nullable=True))
     _add_names("jobs", "payload", "result", "models")
     _add_names("reports", "document")
+    load_python_file(Path(__file__).parents[1], "old_versions.py").upgrade(op.get_bind())
 
 
 def _add_names(table_name: str, *documents: str) -> None:

@@ -119,7 +119,9 @@ class Collector:
         return model.threshold if model.positive == self._resampler.positive else 1 - model.threshold
 
     def _bootstrap_errors(self, out_of_bag: float) -> BootstrapErrors:
-        own = self._tally(self._cases.y, self._model.predict(self._cases.values), self._resampler.weights)
+        own = self._tally(
+            self._cases.y, self._model.predict(self._cases.values_for(self._model)), self._resampler.weights
+        )
         return bootstrap_errors(own.totals, out_of_bag, self._optimisms)
 
 
@@ -138,8 +140,7 @@ def _explains_miscalibration(column: Sequence[tuple[Segment, Tally]]) -> bool:
 
 def has_chosen_threshold(model: Model) -> bool:
     """Whether a user set the threshold. Otherwise each refit of an SVM labels by the sign of its own score."""
-    after_calibration = model.recalibration.threshold if model.recalibration else None
-    return model.recipe.threshold is not None or after_calibration is not None
+    return model.decision_settings.threshold is not None
 
 
 def evaluate(

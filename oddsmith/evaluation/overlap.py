@@ -51,10 +51,10 @@ def find_overlap(
     `read` gives columns of the training dataset. Rows are compared on the model's columns, as the model reads them.
     If that shows nothing, they are compared on all that the tables share but identifiers, which may be numbered alike.
     """
-    ours: dict[str, tuple[NDArray[Any], Sequence[str] | None]] = {model.recipe.target: (cases.y, cases.classes)}
-    ours |= {
-        feature.name: (values, feature.levels) for feature, values in zip(cases.features, cases.values.T, strict=True)
-    }
+    ours: dict[str, tuple[NDArray[Any], Sequence[str] | None]] = {}
+    if has_target := model.recipe.target in trained_on:  # A derived one is compared by the columns behind it, below.
+        ours[model.recipe.target] = cases.y, cases.classes
+    ours |= {it.name: (cases.column(it.name)[1], it.levels) for it in model.fit_inputs}
     most_varied = sorted(ours, key=lambda name: -(trained_on[name].distinct or math.inf))
     for probe in (most_varied[:size] for size in _PROBE_SIZES if size < len(ours)):
         training = read(probe)
@@ -65,8 +65,10 @@ def find_overlap(
     others = [name for name in shared if "identifier" not in (trained_on[name].type, test.columns[name].type)]
     training = read([*ours, *others])
     columns = [_cells(training, name, *column) for name, column in ours.items()]
-    required = columns[:1] if model.imputes else columns
-    learnt = np.flatnonzero(np.all([theirs != _BLANK for theirs, _ in required], axis=0))
+    required = columns[:has_target] if model.recipe.imputes else columns
+    learnt = np.flatnonzero(
+        np.all([np.ones(len(training), bool), *(theirs != _BLANK for theirs, _ in required)], axis=0)
+    )
 
     def other(name: str) -> tuple[Keys, Keys]:
         if trained_on[name].type == test.columns[name].type == "numeric":
@@ -120,7 +122,8 @@ def _coincidences(columns: Sequence[tuple[Keys, Keys]]) -> float:
 def _cells(training: "Table", name: str, values: NDArray[Any], levels: Sequence[str] | None) -> tuple[Keys, Keys]:
     """A column's training cells, and these numbers or codes of `levels`, as integers that are equal where they are."""
     if levels is None:
-        return _of_numbers(training.numbers(name).values), _of_numbers(values)
+        theirs = training.days(name) if training.columns[name].type == "date" else training.numbers(name).values
+        return _of_numbers(theirs), _of_numbers(values)
     known: dict[str, int] = {}
 
     def of_levels(codes: NDArray[Any], names: Sequence[str]) -> Keys:

@@ -16,7 +16,8 @@ from oddsmith.evaluation.resampling import Candidate, Resampler
 from oddsmith.evaluation.segmentation import Segmentation, SegmentSpec, parse_segment_spec, read_labels, segment
 from oddsmith.limits import Limits
 from oddsmith.scoring.model import Model
-from oddsmith.training import cases
+from oddsmith.training.derived import with_derived
+from oddsmith.training.preparation import cases_to_judge, prepare
 
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table
@@ -60,12 +61,16 @@ def set_up(
 
     `held_out` says, for each model, how rows of its training dataset were kept from it.
     """
+    as_stored = table
+    for model in models:
+        named = [*by, *(entry.rpartition(":")[0] for entry in by), getattr(method, "column", None)]
+        table = with_derived(table, model.recipe, [model.recipe.target, *model.recipe.protected, *named])
     protected = [name for model in models for name in model.recipe.protected if name in table.columns]
     asked = [parse_segment_spec(entry, table.columns) for entry in by]
     unasked, unsegmented = _protected_specs(table, protected, asked)
     with ThreadPoolExecutor(1) as aside:  # The columns are read on another core, while this one makes the cases.
         labels = {each: aside.submit(read_labels, each, table) for each in dict.fromkeys(asked + unasked)}
-        candidates, warnings = _candidates(table, models, method, limits)
+        candidates, warnings = _candidates(as_stored, models, method, limits)
         withheld = 0
         if isinstance(method, OnTraining) and any(held_out):
             withheld = len(candidates[0].cases)
@@ -139,9 +144,9 @@ def _candidates(
     candidates, warnings = [], []
     for model in models:
         if isinstance(method, OnDataset):
-            rows, notices = cases.cases_to_judge(table, model)
+            rows, notices = cases_to_judge(table, model)
         else:
-            rows, notices = cases.prepare(table, model.recipe, limits)
+            rows, notices = prepare(table, model.recipe, limits)
             notices = [notice for notice in notices if notice.code == "rows_dropped"]
         candidates.append(Candidate(model, rows))
         warnings += notices

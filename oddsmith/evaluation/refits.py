@@ -53,8 +53,8 @@ class Refits:
             self.model.recipe, self.cases.take(np.repeat(np.arange(len(copies)), copies)), near=self.model
         )
         self._warnings[index] = refit.warnings
-        refit = replace(refit, recalibration=self.model.recalibration)
-        return refit.predict_ranked(self.cases.values[rows])
+        refit = replace(refit, decision_settings=self.model.decision_settings.model_copy(update={"policy": None}))
+        return refit.predict_ranked(self.cases.values_for(refit, rows))
 
     def warnings(self, total: int) -> list[Notice]:
         """Returns one warning of each kind that the refits raised and the model did not, in its commonest words."""

@@ -105,7 +105,9 @@ class Resampler:
         if self._splits is None or not self._refits:
             rows = self.rows_to_judge()
             within = rows if self._splits else slice(None)
-            yield self._round(rows, [model.predict_ranked(own.values[within]) for model, own in self.candidates])
+            yield self._round(
+                rows, [model.predict_ranked(own.values_for(model, within)) for model, own in self.candidates]
+            )
         elif isinstance(self.method, LeaveOneOut):
             yield self._round(self.rows_to_judge(), self._leave_one_out(self._splits, progress))
         else:

@@ -37,7 +37,7 @@ class ScoredBlock:
             fault = model.schema.overflow_fault(values, row)
             errors[row] = f"{fault.column}: {fault.message}"
             values[row] = model.typical_values
-        return cls(Answers(model, values, predictions, threshold), table, offset, errors)
+        return cls(Answers(model, rows.inputs, values, predictions, threshold), table, offset, errors)
 
     def ranking(self) -> Floats:
         """(n,) rising with the positive class, NaN where faulty. Not the probability, which can tie at 1."""
@@ -54,9 +54,7 @@ class ScoredBlock:
         """The download's columns for some of the block's rows."""
         errors = pl.repeat(None, len(self.table), dtype=pl.String, eager=True)
         errors = errors.scatter(list(self.errors), pl.Series(list(self.errors.values()), dtype=pl.String)).gather(rows)
-        frame = (
-            as_frame(self._columns(rows, with_reasons)).fill_nan(None).select(pl.when(errors.is_null()).then(pl.all()))
-        )
+        frame = as_frame(self._columns(rows, with_reasons)).select(pl.when(errors.is_null()).then(pl.all()))
         frame.insert_column(0, pl.Series("row", rows + self.offset, dtype=pl.Int64))
         frame.insert_column(3, errors.alias("error"))
         if not keep:
@@ -67,10 +65,8 @@ class ScoredBlock:
 
     def _columns(self, rows: Ints, with_reasons: bool) -> dict[str, Column]:
         """A download always has `probability`: above two classes, the label's. Its reasons come before its flags."""
-        model, values, predictions, threshold = self.answers
-        if len(rows) < len(values):
-            values, predictions = values[rows], predictions.take(rows)
-        columns = Answers(model, values, predictions, threshold).columns()
+        answers = self.answers.take(rows) if len(rows) < len(self.answers) else self.answers
+        model, values, predictions, columns = answers.model, answers.values, answers.predictions, answers.columns()
         by_class = {name: columns.pop(name) for name in (f"probability_{label}" for label in model.classes)}
         first: dict[str, Column] = {
             name: columns.pop(name) for name in ("label", "probability", "score") if name in columns
@@ -86,7 +82,7 @@ def likeliest(ranking: Floats, count: int) -> Ints:
 
 
 def _reasons(model: Model, values: Floats) -> dict[str, Column]:
-    attribution, names = attribute(model, values), tuple(model.schema.names)
+    attribution, names = attribute(model, values), tuple(model.feature_names)
     contributions = attribution.contributions
     contributions[~np.isfinite(contributions).all(axis=1)] = np.nan
     ranked = enumerate(attribution.reasons().astype(np.int32).T, 1)

@@ -14,7 +14,7 @@ def as_frame(columns: Mapping[str, Column]) -> pl.DataFrame:
 
 def _as_series(column: Column) -> pl.Series:
     if not isinstance(column, Labels):
-        return pl.Series(column)
+        return pl.Series(column, nan_to_null=True)
     if not column.levels:
         return pl.repeat(None, len(column.codes), dtype=pl.String, eager=True)
     return pl.Series([*column.levels, None], dtype=pl.String).gather(column.codes)

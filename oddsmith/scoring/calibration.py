@@ -1,7 +1,8 @@
 """Moving a two-class model's probabilities without refitting it: σ(a + b·logit p) for the old p."""
 
 from functools import cached_property
-from typing import Literal, Self
+from math import exp, log
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -25,10 +26,9 @@ class ModelCalibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
 
 
 class Recalibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """Every calibration of a fit, oldest first, and a threshold if one was chosen after any of them."""
+    """Every calibration of a fit, oldest first."""
 
     calibrations: tuple[ModelCalibration, ...] = Field(min_length=1, max_length=10_000)
-    threshold: float | None = Field(default=None, ge=0, le=1)
 
     @cached_property
     def line(self) -> tuple[float, float]:
@@ -38,17 +38,20 @@ class Recalibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
             intercept, slope = calibration.intercept + calibration.slope * intercept, calibration.slope * slope
         return intercept, slope
 
-    def then(self, calibration: ModelCalibration) -> Self:
-        threshold = self.threshold
-        if threshold is not None:
-            threshold = Recalibration(calibrations=(calibration,)).moved_threshold(threshold)
-        return type(self)(calibrations=(*self.calibrations, calibration), threshold=threshold)
-
     def apply(self, probabilities: Floats, positive: int) -> Floats:
         """(n, 2) to (n, 2)."""
         intercept, slope = self.line
         log_odds = intercept + slope * logit(probabilities[:, positive])
         return sigmoid(log_odds[:, None] * np.array([-1.0, 1.0] if positive else [1.0, -1.0]))
+
+    def apply_one(self, shares: list[float], positive: int) -> list[float]:
+        """`apply` for one row, in plain floats."""
+        (intercept, slope), share = self.line, shares[positive]
+        if 1e-12 < share < 1 and abs(log_odds := intercept + slope * log(share / (1 - share))) < 500:
+            moved = [1 / (1 + exp(log_odds)), 1 / (1 + exp(-log_odds))]
+            return moved if positive else moved[::-1]
+        extreme: list[float] = self.apply(np.array([shares]), positive)[0].tolist()
+        return extreme
 
     def moved_log_odds(self, log_odds: Floats, positive: int) -> Floats:
         """(n,) of the second class against the first."""

@@ -1,5 +1,9 @@
-"""A fitted model: how it reads and encodes rows, its classifier, and what turns probabilities into decisions."""
+"""A fitted model. All but its recipe is the plan by which it scores:
 
+inputs → derived columns → features' steps → classifier → calibration → threshold, grades, policy
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
@@ -9,26 +13,35 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.classifiers.base import Classifier
-from oddsmith.classifiers.fitted import Fitted, OneRowScorer
+from oddsmith.classifiers.fitted import Fitted
 from oddsmith.errors import InvalidError, Notice
 from oddsmith.metrics.predictions import Predictions, label_by_threshold
 from oddsmith.scoring.calibration import ModelCalibration, Recalibration
+from oddsmith.scoring.choices import LeaderboardEntry, Selected
+from oddsmith.scoring.decider import Decider
+from oddsmith.scoring.decision_settings import DecisionSettings
+from oddsmith.scoring.expressions.tree import Expression
 from oddsmith.scoring.grades import Grade
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.inputs.reading import ModelReading
 from oddsmith.scoring.inputs.schema import InputSchema
+from oddsmith.scoring.lineage import Lineage
+from oddsmith.scoring.outcomes import PositiveClass, require_bad_positive
+from oddsmith.scoring.policy import Policy
 from oddsmith.scoring.population import Population
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.scoring.transforms.encoding import Encoder
 from oddsmith.scoring.tuning import Tuning
 
+THRESHOLD_TOO_HIGH = "threshold_too_high"
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A fitted recipe. Wherever a method takes `values`, they are (n, features), as `schema` reads them."""
+    """Wherever a method takes `values`, they are (n, features), as `schema` reads and derives them."""
 
     recipe: Recipe
-    """As requested, so that a refit resolves its own defaults and does its own tuning."""
+    """What was asked for, which every refit repeats. Scoring never reads it."""
     classifier: Classifier
     """The settings that were used."""
     encoder: Encoder
@@ -36,14 +49,20 @@ class Model:
     classes: tuple[str, ...]
     positive: int | None
     rows: int
+    fit_inputs: tuple[Feature, ...]
+    """The columns behind the features."""
+    derived: Mapping[str, Expression] = field(default_factory=dict)
+    reading: ModelReading = field(default_factory=ModelReading)
+    refuses_empty_rows: bool = False
+    decision_settings: DecisionSettings = field(default_factory=DecisionSettings)
     warnings: tuple[Notice, ...] = ()
     tuning: Tuning | None = None
+    selection: tuple[Selected, ...] | None = None
+    leaderboard: tuple[LeaderboardEntry, ...] | None = None
     support_rows: Ints | None = None
     """The dataset row of each support vector."""
     described: Population | None = None
     """Absent from the throwaway models of a resample."""
-    reading: ModelReading = field(default_factory=ModelReading)
-    recalibration: Recalibration | None = None
 
     @property
     def population(self) -> Population:
@@ -51,17 +70,27 @@ class Model:
         return self.described
 
     @property
+    def inputs(self) -> tuple[Feature, ...]:
+        """The columns that a request must send: the fit's, and then those that only the policy reads."""
+        policy = self.decision_settings.policy
+        return policy.inputs if policy else self.fit_inputs
+
+    @property
     def features(self) -> tuple[Feature, ...]:
+        """What the classifier uses."""
         return self.encoder.features
 
     @cached_property
-    def schema(self) -> InputSchema:
-        accepts_unseen = self.recipe.unseen == "average"
-        return InputSchema(self.features, self.reading, accepts_blanks=self.imputes, accepts_unseen=accepts_unseen)
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
 
-    @property
-    def imputes(self) -> bool:
-        return self.recipe.imputes
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.inputs, self.derived, self.features)
+
+    @cached_property
+    def schema(self) -> InputSchema:
+        return InputSchema(self.lineage, self.reading, len(self.fit_inputs) * self.refuses_empty_rows)
 
     @cached_property
     def positive_class(self) -> str | None:
@@ -70,17 +99,18 @@ class Model:
     @cached_property
     def threshold(self) -> float | None:
         """None above two classes."""
-        if self.positive is None:
-            return None
-        of_fit = float(self.fitted.default_threshold) if self.recipe.threshold is None else self.recipe.threshold
-        if self.recalibration is None:
-            return of_fit
-        chosen = self.recalibration.threshold
-        return self.recalibration.moved_threshold(of_fit) if chosen is None else chosen
+        if self.positive is None or self.decision_settings.threshold is not None:
+            return self.decision_settings.threshold
+        of_fit = float(self.fitted.default_threshold)
+        return self.recalibration.moved_threshold(of_fit) if self.recalibration else of_fit
 
     @cached_property
     def grades(self) -> tuple[Grade, ...]:
-        return self.recipe.grades or ()
+        return self.decision_settings.grades
+
+    @cached_property
+    def recalibration(self) -> Recalibration | None:
+        return self.decision_settings.recalibration
 
     @property
     def calibration(self) -> ModelCalibration | None:
@@ -89,7 +119,24 @@ class Model:
 
     @property
     def uncalibrated(self) -> Self:
-        return replace(self, recalibration=None) if self.recalibration else self
+        """The fit's own probabilities, with nothing decided from them."""
+        return replace(self, decision_settings=DecisionSettings()) if self.recalibration else self
+
+    @property
+    def policy(self) -> Policy | None:
+        policy = self.decision_settings.policy
+        return policy.written if policy else None
+
+    @cached_property
+    def decider(self) -> Decider | None:
+        policy = self.decision_settings.policy
+        if policy is None:
+            return None
+        return Decider(policy, self.derived, self.feature_names, self.grades, has_points=self.has_points)
+
+    @cached_property
+    def has_points(self) -> bool:
+        return self.predict_unchecked(self.typical_values[None]).points is not None
 
     @cached_property
     def typical_values(self) -> Floats:
@@ -102,32 +149,46 @@ class Model:
         return int(self.fitted.cost_per_row) + len(self.encoder.terms)
 
     @cached_property
-    def one_row_scorer(self) -> OneRowScorer | None:
-        """The fit's own, unless the model has more to do than encode a row and score it."""
-        return None if self.recalibration or self.grades or self.encoder.expands else self.fitted.one_row_scorer()
+    def scores_one_row(self) -> bool:
+        """Whether it can score a row in plain floats."""
+        encoder = self.encoder
+        return not encoder.expands and bool(self.fitted.score_one(encoder.encode_one(self.typical_values.tolist())))
 
     def summary(self) -> dict[str, Any]:
         """What describes the fit, in the data's own units."""
         return self.fitted.summary(self.classes, self.encoder.names, self.encoder.units())
 
+    def require_bad_positive(self, what: str) -> None:
+        """Refuses `what`, such as "A policy", unless there are two classes and the positive one is the bad one."""
+        if self.positive is None:
+            raise InvalidError("needs_two_classes", f"{what} is for two classes, and there are {len(self.classes)}.")
+        is_assumed = any(notice.code == "positive_class_assumed" for notice in self.warnings)
+        require_bad_positive(what, self.recipe.target, self.classes, PositiveClass(self.positive, is_assumed))
+
     def with_threshold(self, threshold: float) -> Self:
         check_threshold_applies(len(self.classes))
-        if self.recalibration:
-            return replace(self, recalibration=self.recalibration.model_copy(update={"threshold": threshold}))
-        return replace(self, recipe=self.recipe.model_copy(update={"threshold": threshold}))
+        return self.deciding_by(threshold=threshold).without_warnings(THRESHOLD_TOO_HIGH)
 
     def with_grades(self, grades: tuple[Grade, ...]) -> Self:
         require_two_classes(len(self.classes), "grades")
-        return replace(self, recipe=self.recipe.model_copy(update={"grades": grades or None}))
+        if grades:
+            self.require_bad_positive("A scale of grades")
+        return self.deciding_by(grades=grades)
 
     def with_calibration(self, calibration: ModelCalibration) -> Self:
-        before = self.recalibration
-        after = before.then(calibration) if before else Recalibration(calibrations=(calibration,))
-        return replace(self, recalibration=after)
+        calibrated = replace(self, decision_settings=self.decision_settings.calibrated(calibration))
+        return calibrated.without_warnings(THRESHOLD_TOO_HIGH)
+
+    def deciding_by(self, **settings: object) -> Self:
+        """The same fit, with some of its `DecisionSettings` changed."""
+        return replace(self, decision_settings=self.decision_settings.model_copy(update=settings))
+
+    def without_warnings(self, *codes: str) -> Self:
+        return replace(self, warnings=tuple(notice for notice in self.warnings if notice.code not in codes))
 
     def grade_codes(self, probability: Floats) -> Ints:
         """(n,) indices into `grades`, from the positive class's probabilities."""
-        return self._grade_bounds.searchsorted(probability)
+        return np.searchsorted(self.grade_bounds, probability)
 
     def predict(self, values: Floats, threshold: float | None = None) -> Predictions:
         predictions = self.predict_unchecked(values, threshold)
@@ -182,8 +243,8 @@ class Model:
         return Predictions(labels, probabilities, scores, points)
 
     @cached_property
-    def _grade_bounds(self) -> Floats:
-        return np.array([grade.max_probability for grade in self.grades[:-1]])
+    def grade_bounds(self) -> list[float]:
+        return [grade.max_probability for grade in self.grades[:-1]]
 
 
 @np.errstate(divide="ignore")

@@ -29,21 +29,31 @@ class Distribution(BaseModel, frozen=True, allow_inf_nan=False):
 
     @classmethod
     def of(
-        cls, column: Floats, levels: Sequence[str] | None = None, missing: float = 0, special: Sequence[float] = ()
+        cls,
+        column: Floats,
+        levels: Sequence[str] | None = None,
+        missing: float = 0,
+        special: Sequence[float] = (),
+        weights: Floats | None = None,
     ) -> Self:
         """A column's (n,) shares by decile, or by level if it indexes `levels`. They add up to 1 − `missing`."""
-        values, percentiles = np.sort(column[~np.isnan(column)]), []
+        is_known, percentiles = ~np.isnan(column), []
+        if weights is None:
+            values = np.sort(column[is_known])
+        else:
+            order = np.argsort(column)[: is_known.sum()]
+            values, weights = column[order], weights[order]
         if levels is None:
-            ordinary = values[~np.isin(values, special)] if special else values
-            deciles, spread = np.split(np.quantile(ordinary, [*_DECILES, *_EVERY_SECOND_PERCENTILE]), [len(_DECILES)])
+            deciles, spread = np.split(_ordinary_quantiles(values, special, weights), [len(_DECILES)])
             edges, repeats = np.unique(deciles, return_counts=True)
             # A value that spans several deciles gets its own bin; else a column of nearly all ones would have one bin.
             alone = np.append(edges[repeats > 1], special)
             edges, percentiles = np.unique([*edges, *alone, *np.nextafter(alone, -np.inf)]), spread.tolist()
         else:
             edges = np.arange(len(levels) - 1, dtype=np.float64)
-        counts = np.diff(values.searchsorted(edges, "right"), prepend=0, append=len(values))
-        shares = counts / len(values) * (1 - missing)
+        ends = np.append(values.searchsorted(edges, "right"), len(values))
+        totals = np.diff(ends if weights is None else np.append(0, weights.cumsum())[ends], prepend=0)
+        shares = totals / (totals.sum() or 1) * (1 - missing)
         return cls(edges=edges.tolist(), shares=shares.tolist(), missing=missing, percentiles=percentiles)
 
     def share_of(self, value: float) -> float:
@@ -80,6 +90,19 @@ class Population(BaseModel, frozen=True, allow_inf_nan=False):
             and all(len(row) == features for row in self.background)
             and all(len(bins.shares) == len(bins.edges) + 1 for bins in (*self.features, *self.probabilities))
         )
+
+
+def _ordinary_quantiles(values: Floats, special: Sequence[float], weights: Floats | None) -> Floats:
+    """The deciles, and then every second percentile. All are 0 for a column of only special values."""
+    shares, ordinary = (
+        np.append(_DECILES, _EVERY_SECOND_PERCENTILE),
+        ~np.isin(values, special) if special else slice(None),
+    )
+    if not len(values := values[ordinary]):
+        return np.zeros_like(shares)
+    if weights is None:
+        return np.quantile(values, shares)
+    return np.quantile(values, shares, weights=weights[ordinary], method="inverted_cdf")
 
 
 def round_for_binning(probabilities: Floats) -> Floats:

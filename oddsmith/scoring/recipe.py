@@ -20,6 +20,8 @@ from pydantic import (
 from oddsmith.classifiers.catalogue import AnyClassifier
 from oddsmith.errors import Fault, InvalidError, quote
 from oddsmith.scoring.grades import Grades
+from oddsmith.scoring.inputs.features import Feature
+from oddsmith.scoring.policy import Policy
 from oddsmith.scoring.transforms.base import Options
 from oddsmith.scoring.transforms.settings import NO_TRANSFORM, Transform
 
@@ -67,6 +69,13 @@ class Tune(_Request):
         return [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
 
 
+class Select(_Request):
+    """Keeps the features that add most to each other, and stops when no other adds more than chance would."""
+
+    max_features: StrictInt | None = Field(default=None, ge=1, description="The most features to keep.")
+    keep: list[str] = Field(default=[], description="Features to keep in any case.", examples=[[]])
+
+
 class Recipe(_Request):
     """Everything that turns rows into a fitted model: each feature's steps, then expanding, tuning and fitting."""
 
@@ -76,6 +85,12 @@ class Recipe(_Request):
         min_length=1,
         description="The columns to predict from. By default, every numeric and categorical column but the target.",
         examples=[["student", "balance", "income"]],
+    )
+    derive: dict[Annotated[str, Field(min_length=1, max_length=200)], str] = Field(
+        default={},
+        max_length=200,
+        description="Further columns, each an expression of others, such as `debt / income`. Callers never send them.",
+        examples=[{}],
     )
     exclude: list[str] = Field(default=[], description="Columns to leave out of the default features.", examples=[[]])
     protected: list[str] = Field(
@@ -91,13 +106,17 @@ class Recipe(_Request):
     categorical: list[str] = Field(
         default=[], description="Numeric columns whose values are to be treated as levels.", examples=[[]]
     )
+    select: Select | None = Field(default=None, description="With two classes, keep only the features that help.")
+    find_ratios: StrictInt = Field(
+        default=0, ge=0, le=50, description="With two classes, add up to this many ratios of features, where they help."
+    )
     classifier: AnyClassifier = Field(
         description="The method and its settings. The catalogue of classifiers lists them."
     )
     positive_class: Annotated[str, BeforeValidator(_spelled)] | None = Field(
         default=None,
         description="With two classes, the one whose probability, sensitivity and score are reported. "
-        "By default, the last.",
+        "By default the bad outcome, where the words tell which that is, and otherwise the last.",
     )
     threshold: Probability | None = Field(
         default=None,
@@ -105,11 +124,14 @@ class Recipe(_Request):
         "By default 0.5; for an SVM, the probability at score 0.",
     )
     grades: Grades | None = Field(default=None, description="With two classes, named bands of the probability.")
-    missing: Literal["drop", "impute", "indicate", "error"] = Field(
-        default="drop",
-        description="`drop` incomplete rows, `impute` the median or commonest level (also when predicting), "
-        "`indicate` (impute, and also learn what a blank means), or refuse them with an `error`. Rows with no target "
-        "are always dropped. `additive`, `boosted_trees` and `scorecard` default to `indicate`.",
+    policy: Policy | None = Field(default=None, description="With two classes, rules that approve, refer or decline.")
+    missing: Literal["auto", "drop", "impute", "indicate", "error"] = Field(
+        default="auto",
+        description="`impute` the median or commonest level (also when predicting), `indicate` (impute, and also learn "
+        "what a blank means), `drop` incomplete rows, or refuse them with an `error`. `auto` keeps every row: it "
+        "indicates a feature's blanks if there are enough to learn from, imputes them if not, and refuses a blank in a "
+        "feature that had none. Rows with no target are always dropped. The types that take features whole, such as "
+        "`additive`, `boosted_trees` and `scorecard`, default to `indicate`.",
     )
     unseen: Literal["error", "average"] = Field(
         default="error",
@@ -140,8 +162,18 @@ class Recipe(_Request):
 
     @property
     def imputes(self) -> bool:
-        """Whether a row with a blank is kept in training, and answered."""
-        return self.missing in ("impute", "indicate")
+        """Whether a row with a blank is kept in training."""
+        return self.missing in ("auto", "impute", "indicate")
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the classifier is chosen from the rows."""
+        return str(self.classifier.type) == "auto"
+
+    @property
+    def searches(self) -> bool:
+        """Whether features or the classifier are chosen from the rows."""
+        return bool(self.select or self.find_ratios) or self.is_automatic
 
     @property
     def degree(self) -> int:
@@ -153,17 +185,19 @@ class Recipe(_Request):
 
     @property
     def columns(self) -> list[str]:
-        """The dataset's columns that training reads, once `features` is resolved."""
+        """The columns, of the dataset or derived, that training reads, once `features` is resolved."""
         names = [self.target, *(self.features or []), self.group_column, self.weight_column]
         return [name for name in names if name is not None]
 
     def transform_of(self, feature: str) -> Transform:
         return self.transforms.get(feature, NO_TRANSFORM)
 
-    def options_for(self, feature: str) -> Options:
+    def options_for(self, feature: Feature, missing: str) -> Options:
+        """`missing` is what is done with this feature's blanks."""
+        transform = self.transform_of(feature.name)
         return Options(
-            transform=self.transform_of(feature),
-            missing=self.missing,
+            transform=transform.model_copy(update={"special": feature.special}) if feature.special else transform,
+            missing=missing,
             averages_unseen=self.unseen == "average",
             # Where the fit is indifferent to units, standardising changes only the conditioning of the powers.
             standardizes=self.standardizes or (self.degree > 1 and self.classifier.drops_redundant),

@@ -84,6 +84,10 @@ class Table:
         lines = None if self.lines is None else self.lines[keep]
         return replace(self, columns=columns, lines=lines, _typed=typed, _rows=int(keep.sum()))
 
+    def beside(self, other: "Table") -> "Table":
+        """The same rows, with another table's columns too."""
+        return replace(self, columns=self.columns | other.columns, _typed=self._typed | other._typed)
+
     def warnings(self) -> list[Notice]:
         """Of empty columns and strays."""
         names = [name for name, column in self.columns.items() if column.strays or column.missing == self._rows]

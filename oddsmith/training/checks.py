@@ -8,9 +8,12 @@ from oddsmith.errors import Fault, InvalidError, Notice, listing, quote
 from oddsmith.limits import Limits
 from oddsmith.scoring.inputs.cells import LevelMatcher
 from oddsmith.scoring.model import check_threshold_applies, require_two_classes
+from oddsmith.scoring.outcomes import PositiveClass, default_positive, require_bad_positive
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.scoring.transforms.terms import Shape, check_term_count, count_terms, prefers_codes
 from oddsmith.tabular.profile import Column
+from oddsmith.training.derived import check_derived, expressions_of
+from oddsmith.training.policies import check_policy, policy_expressions
 from oddsmith.training.roles import (
     check_roles,
     check_weight_column,
@@ -18,9 +21,8 @@ from oddsmith.training.roles import (
     has_too_many_levels,
     takes_levels,
 )
-from oddsmith.training.step_checks import check_steps, expected_shape
+from oddsmith.training.step_checks import check_steps, expected_shape, is_scorecard
 
-_SELF_EVIDENT_PAIRS = {("0", "1"), ("0.0", "1.0"), ("no", "yes"), ("false", "true")}
 _LARGEST_VALUE = 1e100
 _MOST_FRACTIONAL_CLASSES = 10
 _MOST_DESIGN_CELLS = 2**29
@@ -29,21 +31,40 @@ _MOST_DESIGN_CELLS = 2**29
 def check(
     recipe: Recipe, columns: Sequence[Column], rows: int, limits: Limits, missing_values: Iterable[str] = ()
 ) -> Recipe:
-    """The recipe with its features resolved, unless the dataset's profile alone shows it to be wrong."""
+    """Gives the recipe with its features resolved, unless the dataset's profile alone shows it to be wrong."""
+    columns = check_derived(recipe, columns)
+    resolved = check_columns(recipe, columns, rows, limits, missing_values)
+    if classes := next(column for column in columns if column.name == recipe.target).levels:
+        check_direction(recipe, tuple(classes))
+    if recipe.policy:
+        check_policy(resolved, columns)
+    return resolved
+
+
+def check_columns(
+    recipe: Recipe, columns: Sequence[Column], rows: int, limits: Limits, missing_values: Iterable[str]
+) -> Recipe:
+    """The part of `check` that a refit repeats. `columns` includes the derived ones."""
     by_name = {column.name: column for column in columns}
     require_columns(
         [*recipe.columns, *recipe.categorical, *recipe.exclude, *recipe.protected, *recipe.transforms], by_name
     )
     names = recipe.features or default_features(recipe, columns, limits)
     recipe = recipe.model_copy(update={"features": names})
-    check_roles(recipe, names)
+    read = {
+        name for it in (*expressions_of(recipe).values(), *policy_expressions(recipe.policy)) for name in it.columns
+    }
+    check_roles(recipe, names, read)
     check_weight_column(recipe, by_name)
-    check_steps(recipe, by_name, missing_values)
+    check_steps(recipe, by_name, missing_values, read)
 
     target = by_name[recipe.target]
-    _check_target(target, rows, limits)
+    if target.name not in recipe.derive or target.min is not None or target.distinct is not None:
+        _check_target(target, rows, limits)  # A derived column that is only foreseen has no values to check.
+    if all(by_name[name].missing == rows for name in names):
+        raise empty_column(names[0])
     for name in names:
-        _check_feature(by_name[name], recipe, rows, limits)
+        _check_feature(by_name[name], recipe, limits)
     _check_grid(recipe, limits)
     if target.levels is not None:
         check_classes(recipe, target.levels, limits)
@@ -72,8 +93,9 @@ def check_classes(recipe: Recipe, counts: Mapping[str, int], limits: Limits) -> 
     _check_class_count(recipe.target, len(counts), limits, tuple(counts))
     if recipe.threshold is not None:
         check_threshold_applies(len(counts))
-    if recipe.grades:
-        require_two_classes(len(counts), "grades")
+    for setting in ("grades", "policy", "select", "find_ratios"):
+        if getattr(recipe, setting):
+            require_two_classes(len(counts), setting)
     if any(transform.monotone for transform in recipe.transforms.values()):
         require_two_classes(len(counts), "monotone")
     if recipe.tune is None:
@@ -131,13 +153,21 @@ def positive_class(recipe: Recipe, classes: tuple[str, ...]) -> tuple[int | None
         return int(code), []
     if len(classes) > 2:
         return None, []
-    if tuple(name.casefold() for name in classes) in _SELF_EVIDENT_PAIRS:
-        return 1, []
+    index, is_assumed = default_positive(recipe.target, classes)
     message = (
-        f"{quote(classes[1])} was taken as the positive class, being the last in order. "
-        f"Set `positive_class` to confirm it, or to choose {quote(classes[0])}."
+        f"{quote(classes[index])} was taken as the positive class, being the last in order. "
+        f"Set `positive_class` to confirm it, or to choose {quote(classes[1 - index])}."
     )
-    return 1, [Notice(code="positive_class_assumed", message=message)]
+    return index, [Notice(code="positive_class_assumed", message=message)] * is_assumed
+
+
+def check_direction(recipe: Recipe, classes: tuple[str, ...]) -> None:
+    """Refuses points, grades and a policy unless the positive class is known to be the bad one."""
+    asked = {"A scorecard": is_scorecard(recipe), "A scale of grades": recipe.grades, "A policy": recipe.policy}
+    positive, assumed = positive_class(recipe, classes)
+    for what, is_asked in asked.items():
+        if is_asked and positive is not None:
+            require_bad_positive(what, recipe.target, classes, PositiveClass(positive, bool(assumed)))
 
 
 def check_levels(recipe: Recipe, name: str, count: int, limits: Limits) -> None:
@@ -155,7 +185,8 @@ def check_magnitude(name: str, low: float, high: float) -> None:
         raise InvalidError(
             "value_too_large" if abs(extreme) > 1 else "value_too_small",
             f"Column {quote(name)} reaches {extreme:g}; a feature's scale must lie between {1 / _LARGEST_VALUE:g} "
-            f"and {_LARGEST_VALUE:g}. Change its units, or if that stands for no value, add it to `missing_values`.",
+            f"and {_LARGEST_VALUE:g}. Change its units, or if that stands for no value, add it to "
+            "`extra_missing_values`.",
         )
 
 
@@ -196,16 +227,14 @@ def _check_class_count(target: str, count: int, limits: Limits, classes: tuple[s
         )
 
 
-def _check_feature(column: Column, recipe: Recipe, rows: int, limits: Limits) -> None:
-    if column.missing == rows:
-        raise empty_column(column.name)
+def _check_feature(column: Column, recipe: Recipe, limits: Limits) -> None:
     if takes_levels(column, recipe):
         check_levels(recipe, column.name, column.distinct or 0, limits)
     elif column.type == "date":
         raise InvalidError(
             "unusable_feature",
-            f"Column {quote(column.name)} holds dates. Derive a number from it, such as an age in days, "
-            "or list it under `categorical`.",
+            f"Column {quote(column.name)} holds dates. Use `derive` to make a number of it, such as "
+            "MONTHS(opened, applied), or list it under `categorical`.",
         )
     elif column.min is not None and column.max is not None:
         check_magnitude(column.name, column.min, column.max)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,56 +11,40 @@ from oddsmith.classifiers.design import Design, Predictor
 from oddsmith.classifiers.numerics.coded import CodedMatrix, Matrix
 from oddsmith.classifiers.numerics.folds import assign_folds
 from oddsmith.errors import InvalidError
-from oddsmith.limits import Limits
 from oddsmith.metrics.figures import loss, measure
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.tally import Tally
 from oddsmith.parallel import Progress, no_progress, parallel_map
-from oddsmith.scoring.explain.background import summarise
+from oddsmith.scoring.decision_settings import DecisionSettings
 from oddsmith.scoring.inputs.features import Feature
-from oddsmith.scoring.inputs.reading import ModelReading
+from oddsmith.scoring.inputs.levels import find_level
 from oddsmith.scoring.model import Model
-from oddsmith.scoring.population import Distribution, Population, as_binned, round_for_binning
 from oddsmith.scoring.recipe import Recipe, Tune
 from oddsmith.scoring.transforms.chain import Chain
 from oddsmith.scoring.transforms.encoding import Encoder
 from oddsmith.scoring.transforms.steps.pool import Pool
+from oddsmith.scoring.transforms.terms import Factor
 from oddsmith.scoring.tuning import GridPoint, Tuning
-from oddsmith.training.cases import Cases, prepare
+from oddsmith.training.cases import Cases
 from oddsmith.training.preprocessing import fit_encoder
-
-if TYPE_CHECKING:
-    from oddsmith.tabular.table import Table
-
-
-class Trained(NamedTuple):
-    model: Model
-    cases: Cases
-    predictions: Predictions
-
-
-def train(table: "Table", recipe: Recipe, limits: Limits, progress: Progress = no_progress) -> Trained:
-    """A model to keep: it also describes its training rows, and its recipe names its features."""
-    cases, warnings = prepare(table, recipe, limits)
-    names = [feature.name for feature in cases.features]
-    # Counted before incomplete rows are dropped, or a model's own dataset would seem to have drifted.
-    missing = [table.columns[name].missing / len(table) for name in names]
-    reading = ModelReading.of(list(table.columns.values()), table.missing_values, [recipe.target, *names])
-    del table  # It is as large as the cases, and the caller may have let go of it.
-    recipe = recipe.model_copy(update={"features": names})
-    model = fit(recipe, cases, progress)
-    predictions = model.predict_ranked(cases.values)
-    described = _population(model, cases, missing, predictions)
-    model = replace(model, warnings=(*warnings, *model.warnings), described=described, reading=reading)
-    return Trained(model, cases, predictions)
+from oddsmith.training.special_values import with_found_codes
 
 
 def fit(recipe: Recipe, cases: Cases, progress: Progress = no_progress, near: Model | None = None) -> Model:
-    """`near` is a fit of the same recipe to similar rows. It may shorten the way to the answer, but never moves it."""
+    """Makes every choice that depends on these rows, and fits. The model takes `cases.values_for(model)`.
+
+    `near` is a fit of the same recipe to similar rows. It may shorten the way to the answer, but never moves it.
+    """
+    cases = with_found_codes(recipe, cases)
+    return _without_unused(fit_features(recipe, cases, progress, near), cases)
+
+
+def fit_features(recipe: Recipe, cases: Cases, progress: Progress = no_progress, near: Model | None = None) -> Model:
+    """Tunes and fits the recipe's classifier on all the features as they are. The model takes `cases.values`."""
     tuning = _tune(recipe, recipe.tune, cases, progress) if recipe.tune else None
     settled = recipe.with_settings(tuning.chosen) if tuning else recipe
     encoder, x, dropped = fit_encoder(settled, cases)
-    fitted, settings, warnings = settled.classifier.fit(_design(recipe, cases, encoder, x, near))
+    fitted, settings, warnings, *_ = settled.classifier.fit(_design(recipe, cases, encoder, x, near))
     support = fitted.support_vectors()
     return Model(
         recipe=recipe,
@@ -71,10 +54,31 @@ def fit(recipe: Recipe, cases: Cases, progress: Progress = no_progress, near: Mo
         classes=cases.classes,
         positive=cases.positive,
         rows=len(cases),
+        fit_inputs=cases.inputs_for(cases.features),
+        derived=cases.expressions,
+        decision_settings=DecisionSettings(threshold=recipe.threshold, grades=recipe.grades or ()),
         warnings=(*dropped, *warnings),
         tuning=tuning,
         support_rows=None if support is None else cases.rows[support.positions],
     )
+
+
+def _without_unused(model: Model, cases: Cases) -> Model:
+    """Removes the features that the classifier left out, as a card may, so that callers need not send them."""
+    if (used := model.fitted.used_columns()) is None:
+        return model
+    encoder = Encoder(
+        tuple(model.features[index] for index in used),
+        tuple(model.encoder.chains[index] for index in used),
+        tuple((Factor(index),) for index in range(len(used))),
+    )
+    left_off = {"kept": False, "reason": "The classifier left it out."}
+    kept = {feature.name for feature in encoder.features}
+    selection = model.selection and tuple(
+        it.model_copy(update=left_off) if it.kept and it.feature not in kept else it for it in model.selection
+    )
+    fitted, inputs = model.fitted.narrowed(used), cases.inputs_for(encoder.features)
+    return replace(model, encoder=encoder, fitted=fitted, fit_inputs=inputs, selection=selection)
 
 
 def design(recipe: Recipe, cases: Cases, near: Model | None = None) -> Design:
@@ -105,7 +109,13 @@ def _predictor(recipe: Recipe, feature: Feature, chain: Chain) -> Predictor:
     transform = recipe.transform_of(feature.name)
     monotone = {"increasing": 1, "decreasing": -1, None: 0}[transform.monotone]
     pools = any(isinstance(step, Pool) for step in chain.steps)
-    return Predictor(feature.name, chain.levels(feature), feature.special, transform.cuts, monotone, pools)
+    levels = chain.levels(feature)
+    groups = transform.groups and tuple(
+        tuple(levels[int(code)] for code in find_level(levels, group) if code is not None)
+        for group in transform.groups
+        if levels
+    )
+    return Predictor(feature.name, levels, feature.special, transform.cuts, monotone, pools, groups)
 
 
 def _tune(recipe: Recipe, tune: Tune, cases: Cases, progress: Progress) -> Tuning:
@@ -121,7 +131,7 @@ def _tune(recipe: Recipe, tune: Tune, cases: Cases, progress: Progress) -> Tunin
     def predict(task: tuple[Recipe, Mask]) -> Predictions | InvalidError:
         candidate, rows = task
         try:
-            return fit(candidate, cases.take(np.flatnonzero(~rows))).predict_ranked(cases.values[rows])
+            return fit_features(candidate, cases.take(np.flatnonzero(~rows))).predict_ranked(cases.values[rows])
         except InvalidError as refusal:
             return refusal
 
@@ -140,28 +150,3 @@ def _tune(recipe: Recipe, tune: Tune, cases: Cases, progress: Progress) -> Tunin
     if best.value is None:
         raise InvalidError("tuning_failed", f"No combination of the grid could be judged. {best.error or ''}".strip())
     return Tuning(metric=metric, folds=len(held_out), chosen=best.settings, trials=points)
-
-
-def _population(model: Model, cases: Cases, missing: list[float], predictions: Predictions) -> Population:
-    encoder = model.encoder
-
-    def distribution(index: int) -> Distribution:
-        feature = cases.features[index]
-        values, levels = as_binned(feature, encoder.chains[index], cases.values[:, index])
-        return Distribution.of(values, levels, missing[index], feature.special)
-
-    shares = np.ones(len(cases)) if cases.weights is None else cases.weights
-    shares = shares / shares.sum()
-    blocks = (slice(start, start + encoder.block_rows) for start in range(0, len(cases), encoder.block_rows))
-    parts = ((shares[rows], encoder.encode_for(model.classifier, cases.values[rows])) for rows in blocks)
-    term_means = sum(x.sums(own) if isinstance(x, CodedMatrix) else own @ x for own, x in parts)
-    background, weights = summarise(cases.features, cases.values, cases.y)
-    return Population(
-        # NaN only for classifiers that take whole features, which never use these means.
-        term_means=np.nan_to_num(term_means).tolist(),
-        background=background.tolist(),
-        background_weights=weights.tolist(),
-        features=list(parallel_map(distribution, range(len(cases.features)))),
-        probabilities=[Distribution.of(round_for_binning(column)) for column in predictions.probabilities.T],
-        positive_share=None if cases.positive is None else float(shares @ (cases.y == cases.positive)),
-    )

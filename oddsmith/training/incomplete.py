@@ -7,6 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Ints, Mask
 from oddsmith.errors import MAX_FAULTS, InvalidError, Notice, quote
+from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.inputs.rows import cell_fault
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.values import Labels
@@ -14,6 +15,7 @@ from oddsmith.tabular.values import Labels
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table
 
+_FEWEST_TO_LEARN_FROM = 10
 _TOLERATED = 0.1
 _COLUMNS_BLAMED = 5
 
@@ -56,9 +58,31 @@ def cost_of_dropping(table: "Table", target: str, features: Sequence[str]) -> Dr
     return DropCost.of(table.labels(target), is_blank, features)
 
 
-def usable_rows(table: "Table", recipe: Recipe, values: Floats, target: Labels) -> tuple[Ints, list[Notice]]:
-    """The rows that have a target and that the recipe's `missing` keeps."""
-    names, is_blank, unlabelled = recipe.features or [], np.isnan(values), target.codes < 0
+def treatment_of_blanks(recipe: Recipe, feature: Feature, values: Floats, y: Ints) -> str:
+    """Settles `auto` for one feature's values (n,): blanks have an effect only if there are enough to learn it from."""
+    if recipe.missing != "auto":
+        return recipe.missing
+    if not feature.accepts_missing:
+        return "error"
+    return "indicate" if _are_enough(np.isnan(values), y) else "impute"
+
+
+def _are_enough(is_blank: Mask, y: Ints) -> bool:
+    return bool(is_blank.sum() >= _FEWEST_TO_LEARN_FROM) and len(np.unique(y[is_blank])) == np.count_nonzero(
+        np.bincount(y)
+    )
+
+
+def usable_rows(
+    table: "Table",
+    recipe: Recipe,
+    names: Sequence[str],
+    values: Floats,
+    target: Labels,
+    required: Sequence[bool] | None = None,
+) -> tuple[Ints, list[Notice]]:
+    """Gives the rows that have a target and that `missing` keeps. A fitted model says which features are `required`."""
+    is_blank, unlabelled = np.isnan(values), target.codes < 0
     blanks, warnings = _blanks_by_column(is_blank, ~unlabelled, names), []
     if blanks and recipe.missing == "error":
         cells = np.argwhere(is_blank & ~unlabelled[:, None])[:MAX_FAULTS].tolist()
@@ -68,10 +92,18 @@ def usable_rows(table: "Table", recipe: Recipe, values: Floats, target: Labels) 
             "or set `missing` to `indicate`, `impute` or `drop`.",
             [cell_fault(row, table.lines, names[index], "The value is missing.") for row, index in cells],
         )
-    if blanks and recipe.missing == "impute":
-        message = f"Missing values were filled with the training median or commonest level: {_by_column(blanks)}."
+    filled = {}
+    for name, column, is_required in zip(names, is_blank.T, required or [not recipe.imputes] * len(names), strict=True):
+        if name in blanks and not is_required:
+            y = target.codes[~unlabelled].astype(np.int64)
+            if recipe.missing == "impute" or (recipe.missing == "auto" and not _are_enough(column[~unlabelled], y)):
+                filled[name] = blanks[name]
+            del blanks[name]
+            column[:] = False
+    if filled and (recipe.missing == "impute" or required is None):
+        message = f"Missing values were filled with the training median or commonest level: {_by_column(filled)}."
         warnings.append(Notice(code="values_imputed", message=message))
-    drops = bool(blanks) and not recipe.imputes
+    drops = bool(blanks)
     dropped = unlabelled | is_blank.any(axis=1) if drops else unlabelled
     causes = ({recipe.target: int(unlabelled.sum())} if unlabelled.any() else {}) | (blanks if drops else {})
     advice = " Set `missing` to `indicate` or `impute` when training to keep the rows that have a target." * drops

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Mask
+from oddsmith.arrays import Ints, Mask
 from oddsmith.classifiers.numerics.coded import CodedMatrix, Matrix
 from oddsmith.errors import InvalidError, Notice, listing
 from oddsmith.scoring.recipe import Recipe
@@ -14,6 +14,7 @@ from oddsmith.scoring.transforms.encoding import Encoder
 from oddsmith.scoring.transforms.redundancy import collinear_columns, is_constant
 from oddsmith.scoring.transforms.terms import Term, divisors, expand
 from oddsmith.training.cases import Cases
+from oddsmith.training.incomplete import treatment_of_blanks
 
 _LARGEST_TERM = 1e140  # Sums of squares of anything larger overflow.
 _NAMES_SHOWN = 50
@@ -22,7 +23,10 @@ _NAMES_SHOWN = 50
 def fit_encoder(recipe: Recipe, cases: Cases) -> tuple[Encoder, Matrix, list[Notice]]:
     """The encoder, the (n, terms) design matrix it makes of these cases, and what was left out."""
     columns = zip(cases.features, cases.values.T, strict=True)
-    chains = tuple(Chain.fit(feature, values, recipe.options_for(feature.name)) for feature, values in columns)
+    chains = tuple(
+        Chain.fit(feature, values, recipe.options_for(feature, treatment_of_blanks(recipe, feature, values, cases.y)))
+        for feature, values in columns
+    )
     encoder = Encoder(cases.features, chains, terms=())
     encoder = replace(encoder, terms=tuple(expand(encoder.shapes, recipe.degree)))
     if not encoder.terms:
@@ -34,7 +38,10 @@ def fit_encoder(recipe: Recipe, cases: Cases) -> tuple[Encoder, Matrix, list[Not
 
     constant, collinear = _redundant(encoder, x, find_collinear=recipe.classifier.drops_redundant)
     warnings = _absent_levels(encoder, cases) + _dropped_terms(encoder.names, constant, collinear)
-    kept = np.flatnonzero(~(constant | collinear))
+    left_out = constant | collinear
+    if recipe.missing == "auto" and recipe.classifier.needs_spread_in_each_class:
+        left_out |= _singular_blank_terms(encoder, x, cases.y, left_out)
+    kept = np.flatnonzero(~left_out)
     if not len(kept):
         raise _nothing_varies(cases)
     if len(kept) < len(encoder.terms):
@@ -60,6 +67,22 @@ def _redundant(encoder: Encoder, x: Matrix, *, find_collinear: bool) -> tuple[Ma
     if encoder.expands:
         collinear = _with_multiples(encoder.terms, collinear) & ~constant
     return constant, collinear
+
+
+def _singular_blank_terms(encoder: Encoder, x: Matrix, y: Ints, left_out: Mask) -> Mask:
+    """Marks the terms for a blank that, within some class, are constant or repeat other terms."""
+    blank_columns = [
+        chain.blank_column(feature) for chain, feature in zip(encoder.chains, encoder.features, strict=True)
+    ]
+    for_blank = np.array([any(blank_columns[it.feature] == it.column for it in term) for term in encoder.terms])
+    singular = np.zeros_like(left_out)
+    order = np.argsort(for_blank, kind="stable")  # Last, so that they are the ones to give way.
+    for label in np.unique(y) if for_blank.any() else ():
+        own = x[np.flatnonzero(y == label)][:, order]
+        low, high = own.min(axis=0), own.max(axis=0)
+        skipped = is_constant(low, high) | (left_out | singular)[order]
+        singular[order] |= (skipped | collinear_columns(own, high - low, skipped)) & for_blank[order]
+    return _with_multiples(encoder.terms, singular)
 
 
 def _with_multiples(terms: Sequence[Term], redundant: Mask) -> Mask:

@@ -1,13 +1,14 @@
 """Which of a dataset's columns are features, and which have another role."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from oddsmith.classifiers.catalogue import CLASSIFIERS
 from oddsmith.errors import InvalidError, Notice, listing, quote
 from oddsmith.limits import Limits
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
+from oddsmith.training.derived import barred_columns
 
 _COLUMNS_SHOWN = 50
 
@@ -37,7 +38,8 @@ def left_out(recipe: Recipe, columns: Sequence[Column], limits: Limits) -> list[
     return [Notice(code="columns_left_out", message=message)]
 
 
-def check_roles(recipe: Recipe, names: Sequence[str]) -> None:
+def check_roles(recipe: Recipe, names: Sequence[str], read: Collection[str]) -> None:
+    """`names` are the features, and `read` the columns that expressions read."""
     if not names:
         raise InvalidError(
             "no_usable_features",
@@ -53,14 +55,20 @@ def check_roles(recipe: Recipe, names: Sequence[str]) -> None:
         raise InvalidError(
             "protected_feature", f"`features` names {listing(protected)}, which is `protected`. Remove it from one."
         )
+    if barred := [(name, why) for name, why in barred_columns(recipe).items() if name in names]:
+        name, why = barred[0]
+        code = "protected_feature" if why.endswith("`protected`") else "target_among_features"
+        raise InvalidError(code, f"`features` names {quote(name)}, which {why}. Remove it.")
     if recipe.target in recipe.protected:
         raise InvalidError("protected_target", f"The target {quote(recipe.target)} cannot be `protected`.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InvalidError("repeated_feature", f"`features` names {listing(repeated)} more than once.")
-    if unused := [name for name in recipe.categorical if name not in (*names, *_set_aside(recipe))]:
+    if unused := [name for name in recipe.categorical if name not in (*names, *read, *_set_aside(recipe))]:
         raise InvalidError(
             "categorical_not_a_feature", f"`categorical` names {listing(unused)}, which `features` does not."
         )
+    if unknown := [name for name in (recipe.select.keep if recipe.select else ()) if name not in names]:
+        raise InvalidError("keep_not_a_feature", f"`select.keep` names {listing(unknown)}, which is no feature.")
     if recipe.group_column in (recipe.target, *names):
         raise InvalidError(
             "group_column_in_use",
@@ -85,7 +93,7 @@ def check_weight_column(recipe: Recipe, columns: Mapping[str, Column]) -> None:
 
 
 def _set_aside(recipe: Recipe) -> set[str | None]:
-    return {recipe.target, recipe.group_column, recipe.weight_column, *recipe.exclude, *recipe.protected}
+    return {recipe.group_column, recipe.weight_column, *recipe.exclude, *barred_columns(recipe)}
 
 
 def _candidates(recipe: Recipe, columns: Sequence[Column]) -> list[Column]:

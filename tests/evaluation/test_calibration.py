@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from oddsmith.scoring.grades import Grade
 from scipy.special import expit, logit
 
 from oddsmith.evaluation.calibration import check_calibration
 from oddsmith.evaluation.grades import backtest
 from oddsmith.metrics.tally import Tally
+from oddsmith.scoring.grades import Grade
 from tests.evaluation.support import tally_of
 
 GRADES = [Grade(name=name, max_probability=most) for name, most in (("A", 0.001), ("B", 0.01), ("C", 1))]

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from oddsmith.evaluation.overlap import Overlap, find_overlap
-from oddsmith.training.cases import cases_to_judge
+from oddsmith.training.preparation import cases_to_judge
 from tests.evaluation.support import candidate, loans, table_of
 from tests.scoring.training import read
 

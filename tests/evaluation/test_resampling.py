@@ -1,7 +1,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from oddsmith.scoring.calibration import ModelCalibration
 
 from oddsmith.errors import InvalidError
 from oddsmith.evaluation import refits
@@ -10,6 +9,7 @@ from oddsmith.evaluation.estimates import evaluate
 from oddsmith.evaluation.methods import CrossValidation, Holdout
 from oddsmith.evaluation.splits import split
 from oddsmith.limits import Limits
+from oddsmith.scoring.calibration import ModelCalibration
 from tests.evaluation.support import candidate, judge, loans, simulated, table_of, trial
 from tests.harness import DEFAULT_CSV
 from tests.scoring.training import train

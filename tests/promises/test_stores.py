@@ -22,6 +22,9 @@ def test_a_frozen_store_answers_as_it_did(frozen, tmp_path):
             "predictions": {name: service.predict(name, ROWS, explain=True) for name in answers["predictions"]},
             "replies": {path: read(service, path) for path in answers["replies"]},
         }
+        # Reading customers' rows, as this test does, adds to the audit trail.
+        trail, earlier = now["replies"]["audit"]["items"], answers["replies"]["audit"]["items"]
+        del trail[: -len(earlier)]
         assert list(differences(answers, now, "")) == []
         for name in answers["predictions"]:
             assert service.run("/v1/evaluations", {"model": name, "method": {"type": "holdout"}})["rows"] == 15

@@ -72,6 +72,7 @@ def test_each_version_has_its_own(service, default_dataset):
         problem(service.http.get(f"/v1/models/{name}@3/{page}"), 404)
 
 
+@pytest.mark.external
 def test_the_page_predicts_and_loads_nothing_from_elsewhere(service, odd_model):
     with chromium() as browser:
         page, asked = browser.new_page(), []

@@ -8,12 +8,12 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_LZMA
 
 import numpy as np
 import pytest
-from oddsmith.scoring.explain.attribution import explain
 
 from oddsmith.classifiers.catalogue import FITTED_FORMS
 from oddsmith.errors import InvalidError, OddsmithError, TooLargeError, UnreadableError
 from oddsmith.limits import Limits
 from oddsmith.monitoring.drift import drift
+from oddsmith.scoring.explain.attribution import explain
 from oddsmith.scoring.model_file import archive
 from tests.scoring.model_files import MANIFEST, manifest, members, npy, with_members, with_value
 from tests.scoring.training import clouds, table, train

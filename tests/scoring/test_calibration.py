@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oddsmith.scoring.calibration import ModelCalibration
-from oddsmith.scoring.explain.attribution import attribute
-from oddsmith.scoring.grades import Grade
 from scipy.special import expit, logit
 
 from oddsmith.evaluation.refits import Refits
 from oddsmith.limits import Limits
 from oddsmith.monitoring.drift import drift
+from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.explain.attribution import attribute
+from oddsmith.scoring.grades import Grade
 from oddsmith.scoring.model_file import archive
 from tests.scoring.training import clouds, matrix_table, train
 

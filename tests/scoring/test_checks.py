@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from oddsmith.errors import InvalidError
 from oddsmith.limits import Limits
-from oddsmith.training.cases import cases_to_judge
+from oddsmith.training.preparation import cases_to_judge
 from tests.scoring.training import clouds, coefficients, matrix_table, read, recipe, refusal, table, train, warned
 
 X, Y = clouds(60, 2)

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oddsmith.scoring.transforms import terms
 
 from oddsmith.classifiers.design import UNSEEN
 from oddsmith.classifiers.numerics.coded import CodedMatrix
 from oddsmith.evaluation.refits import Refits
+from oddsmith.scoring.transforms import terms
 from oddsmith.training import fitting
 from tests.scoring.training import clouds, coefficients, table, train, warned
 

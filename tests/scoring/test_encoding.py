@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oddsmith.scoring.transforms.terms import Shape, count_terms, expand
 
+from oddsmith.scoring.transforms.terms import Shape, count_terms, expand
 from oddsmith.training import fitting
 from tests.scoring.training import clouds, coefficients, fit, probabilities, standardised, table, train, warned
 

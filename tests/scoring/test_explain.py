@@ -3,12 +3,12 @@ from itertools import permutations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oddsmith.scoring.explain.attribution import attribute, check_row_limit, explain
-from oddsmith.scoring.explain.shapley import game
 from scipy.special import logit
 
 from oddsmith.errors import TooLargeError
 from oddsmith.limits import Limits
+from oddsmith.scoring.explain.attribution import attribute, check_row_limit, explain
+from oddsmith.scoring.explain.shapley import game
 from tests.scoring.training import clouds, coefficients, default, fit, probabilities, table, train
 
 

@@ -5,14 +5,14 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from oddsmith.scoring.answers import Answers
-from oddsmith.scoring.inputs.cells import LevelMatcher
-from oddsmith.scoring.inputs.reading import ModelReading, NumberReading
-from oddsmith.scoring.inputs.reading_warnings import reading_warnings
 
 from oddsmith.errors import InvalidError
 from oddsmith.export.batch import ScoredBlock, likeliest
 from oddsmith.limits import Limits
+from oddsmith.scoring.answers import Answers
+from oddsmith.scoring.inputs.cells import LevelMatcher
+from oddsmith.scoring.inputs.reading import ModelReading, NumberReading
+from oddsmith.scoring.inputs.reading_warnings import reading_warnings
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.readers.bodies import read_csv_body
 from tests.scoring.training import clouds, probabilities, read, table, train
@@ -29,9 +29,10 @@ def model(missing="drop"):
     [
         (["0", "1"], 1, 1),
         (["0", "1"], 1.0, 1),
-        (["0", "1"], True, None),
+        (["0", "1"], True, 1),
         (["FALSE", "TRUE"], True, 1),
-        (["false", "true"], 1, None),
+        (["false", "true"], 1, 1),
+        (["0", "1", "2"], True, None),
         (["No", "Yes"], " yes ", 1),
         (["AB", "ab"], "ab", 1),
         (["AB", "ab"], "Ab", None),

@@ -8,13 +8,13 @@ import numpy as np
 import psycopg
 import pyreadstat
 import pytest
-from oddsmith.scoring.answers import Answers
-from oddsmith.scoring.calibration import ModelCalibration
 
 from oddsmith.classifiers.catalogue import describe
 from oddsmith.errors import InvalidError
 from oddsmith.export.sql.inputs import identifier
 from oddsmith.export.sql.statement import as_sql
+from oddsmith.scoring.answers import Answers
+from oddsmith.scoring.calibration import ModelCalibration
 from tests.scoring.training import clouds, matrix_table, messy_loans, read, table, train
 from tests.tabular.support import as_statistical
 

@@ -3,9 +3,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oddsmith.scoring.explain.attribution import attribute
-from oddsmith.scoring.explain.effects import effects
-from oddsmith.scoring.transforms.settings import Transform
 from pydantic import ValidationError
 from sklearn.linear_model import LogisticRegression
 
@@ -14,7 +11,10 @@ from oddsmith.classifiers.design import UNSEEN
 from oddsmith.evaluation.refits import Refits
 from oddsmith.limits import Limits
 from oddsmith.monitoring.drift import drift
+from oddsmith.scoring.explain.attribution import attribute
+from oddsmith.scoring.explain.effects import effects
 from oddsmith.scoring.model_file import archive
+from oddsmith.scoring.transforms.settings import Transform
 from oddsmith.training import fitting
 from oddsmith.training.incomplete import cost_of_dropping
 from tests.scoring.training import clouds, coefficients, messy_loans, read, refusal, table, train, warned

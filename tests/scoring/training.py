@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from oddsmith.scoring.recipe import Recipe
 from sklearn.datasets import load_iris
 
 from oddsmith.errors import InvalidError
 from oddsmith.limits import Limits
-from oddsmith.training import fitting
+from oddsmith.scoring.recipe import Recipe
+from oddsmith.training import training
 from tests.harness import DEFAULT_CSV
 from tests.tabular import support
 
@@ -58,7 +58,7 @@ def recipe(classifier="logistic", target="y", **fields):
 
 
 def train(data, classifier="logistic", limits=None, **fields):
-    return fitting.train(data, recipe(classifier, **fields), limits or Limits())
+    return training.train(data, recipe(classifier, **fields), limits or Limits())
 
 
 def fit(x, y, classifier="logistic", **fields):

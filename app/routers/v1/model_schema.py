@@ -1,13 +1,11 @@
 """An OpenAPI document and page for one model. Users' text goes only in names and values: descriptions are Markdown."""
 
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
-from oddsmith.scoring.inputs.features import Feature
-from oddsmith.scoring.inputs.schema import InputSchema
-from oddsmith.scoring.model import Model
 
 from app.routers.infrastructure.common import ModelRef, TheContext
 from app.routers.infrastructure.docs_page import swagger_page
@@ -16,11 +14,20 @@ from app.routers.infrastructure.route import Policy, new_router
 from app.schemas.access import Role
 from app.schemas.predictions import PredictionReply, PredictionRequest
 from app.schemas.problems import Problem
+from app.services.decisions import log
 from app.services.registry import loading
+from oddsmith.scoring.decision import DECISIONS, Reason
+from oddsmith.scoring.inputs.features import Feature
+from oddsmith.scoring.model import Model
 
 router = new_router("Predictions", "/v1/models/{ref}")
 
 _INTRODUCTION = "The example row is made of the training rows' medians and commonest levels."
+
+_LOGGED = (
+    " This model's decisions are being logged: a row that you try here is recorded as a real decision. "
+    "To try a case without that, use Score a case in its report."
+)
 
 
 @router.get("/openapi.json")
@@ -29,7 +36,7 @@ def get_model_schema(context: TheContext, ref: ModelRef) -> dict[str, Any]:
     """An OpenAPI document with this version's own columns, levels and classes, to generate a typed client from.
     The client calls the same `ref`: `name@3` pins it, and `name` follows promotions."""
     served = loading.resolve(context, ref)
-    example = {"rows": [{feature.name: feature.typical for feature in served.model.features}]}
+    example = {"rows": [{feature.name: feature.typical for feature in served.model.inputs}]}
     request = {"schema": reference_to(PredictionRequest), "example": example}
     reply = {"schema": reference_to(PredictionReply)}
     predict = {
@@ -46,7 +53,11 @@ def get_model_schema(context: TheContext, ref: ModelRef) -> dict[str, Any]:
     }
     return {
         "openapi": "3.1.0",
-        "info": {"title": served.name, "version": str(served.version), "description": _INTRODUCTION},
+        "info": {
+            "title": served.name,
+            "version": str(served.version),
+            "description": _INTRODUCTION + _LOGGED * log.get(context, ref).recording,
+        },
         "paths": {f"{_path(ref)}/predict": {"post": predict}},
         "components": {"schemas": _schemas(served.model), "securitySchemes": SECURITY_SCHEMES},
     } | servers_at(context.settings.path_prefix)
@@ -67,7 +78,7 @@ def _path(ref: str) -> str:
 
 def _schemas(model: Model) -> dict[str, Any]:
     schemas = schemas_of(PredictionRequest, PredictionReply, Problem)
-    columns = {feature.name: _column(feature, model.schema) for feature in model.features}
+    columns = {feature.name: _column(feature) for feature in model.inputs}
     schemas["Row"] = _object("Row", columns)
     schemas["Probabilities"] = _object("Probabilities", {name: {"type": "number"} for name in model.classes})
     request, prediction = schemas["PredictionRequest"]["properties"], schemas["Prediction"]["properties"]
@@ -78,6 +89,13 @@ def _schemas(model: Model) -> dict[str, Any]:
         del prediction["grade"]
     else:
         prediction["grade"] = {"type": "string", "enum": [grade.name for grade in model.grades]}
+    if model.policy and model.decider:
+        prediction |= (
+            decided := _decision_fields([rule.name for rule in model.policy.rules], model.decider.offer_levels)
+        )
+        schemas["Prediction"]["required"] += decided
+    else:
+        del prediction["decision"], prediction["rules"], prediction["offers"], prediction["reasons"], schemas["Reason"]
     if model.positive is None:
         del request["threshold"], prediction["probability"], prediction["score"]
     else:
@@ -91,10 +109,29 @@ def _object(title: str, properties: dict[str, Any]) -> dict[str, Any]:
     return {"title": title, "type": "object", "properties": properties, "required": list(properties)}
 
 
-def _column(feature: Feature, inputs: InputSchema) -> dict[str, Any]:
-    values: dict[str, Any] = {"type": "string" if feature.levels else "number"}
-    if feature.levels and not inputs.accepts_unseen:
+def _decision_fields(rules: list[str], offer_levels: Mapping[str, tuple[str, ...] | None]) -> dict[str, Any]:
+    offers = {
+        name: _or_null({"type": "number" if levels is None else "string"}) for name, levels in offer_levels.items()
+    }
+    rule = {"type": "string"} | ({"enum": rules} if rules else {})
+    return {
+        "decision": {"type": "string", "enum": list(DECISIONS)},
+        "rules": {"type": "array", "items": rule, "description": "The rules that were true or blank."},
+        "offers": _or_null(_object("Offers", offers)) | {"description": "Null on a decline."},
+        "reasons": {"type": "array", "items": reference_to(Reason), "description": "At most four."},
+    }
+
+
+def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+def _column(feature: Feature) -> dict[str, Any]:
+    values: dict[str, Any] = {"type": "number" if feature.type == "numeric" else "string"}
+    if feature.type == "date":
+        values["format"] = "date"
+    if feature.levels and not feature.accepts_unseen:
         values["enum"] = list(feature.levels)
-    if inputs.accepts_blanks:
-        values = {"anyOf": [values, {"type": "null"}], "description": "Null is imputed."}
+    if feature.accepts_missing:
+        values = _or_null(values) | {"description": "Null if it is missing."}
     return {**values, "examples": [feature.typical]}

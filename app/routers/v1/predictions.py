@@ -29,7 +29,7 @@ _TABLE_BODIES = {CSV: {"schema": {"type": "string"}}, ARROW: {"schema": {"type":
 _REPEATABLE = frozenset({"types", "missing_values", "extra_missing_values"})
 _FOR_ANY_BODY = frozenset({"decimal", "missing_values", "extra_missing_values"})
 # Accepted, so that one query serves an upload and a prediction, but the model has settled them.
-_FOR_UPLOADS = frozenset({"format", "sheet", "types", "date_order", "skip_bad_lines"})
+_FOR_UPLOADS = frozenset({"format", "sheet", "types", "date_order", "two_digit_years", "skip_bad_lines"})
 
 
 def _documentation() -> dict[str, Any]:

@@ -26,7 +26,7 @@ def start(context: Context, caller: Caller, request: DriftRequest) -> AnyJob:
         row = models.find(session, request.model)
         version = models.as_reply(session, row)
         dataset = datasets.as_reply(datasets.find(session, request.dataset))
-    require_columns(version.features, dataset.column_names)
+    require_columns(version.input_names, dataset.column_names)
     payload = DriftPayload(version_id=row.id, dataset=datasets.identify(dataset))
     return submission.submit(context, caller, TASK, request, payload)
 

@@ -21,7 +21,9 @@ from oddsmith.evaluation.segmentation import parse_segment_spec
 from oddsmith.limits import Limits
 from oddsmith.scoring.model import Model
 from oddsmith.scoring.recipe import Recipe
+from oddsmith.tabular.profile import Column
 from oddsmith.training.checks import require_columns
+from oddsmith.training.derived import with_foreseen
 
 
 class JudgingPlan(BaseModel):
@@ -66,7 +68,7 @@ def payload(
             )
             warnings.append(Notice(code="judged_on_calibration_rows", message=message))
     for entry in by:
-        parse_segment_spec(entry, {column.name: column for column in dataset.columns})
+        parse_segment_spec(entry, _columns(versions, dataset))
     named = {row.id: ModelId(name=row.name, version=row.version) for row in rows}
     found = JudgingPayload(models=named, dataset=datasets.identify(dataset), method=method, by=by, warnings=warnings)
     return found, versions[0]
@@ -136,9 +138,17 @@ def _dataset_to_judge(session: Session, versions: Sequence[ModelVersion], method
     return dataset
 
 
+def _columns(versions: Sequence[ModelVersion], dataset: Dataset) -> dict[str, Column]:
+    """Returns the dataset's columns, and those that the versions can derive from it."""
+    columns = dataset.columns
+    for version in versions:
+        columns = with_foreseen(Recipe.model_validate(version.recipe), columns, version.derived)
+    return {column.name: column for column in columns}
+
+
 def _check_method(version: ModelVersion, method: AnyMethod, dataset: Dataset, limits: Limits) -> None:
-    columns = {column.name: column for column in dataset.columns}
-    require_columns([version.target, *version.features], columns)
+    require_columns(version.columns_to_judge(dataset.column_names), dataset.column_names)
+    columns = _columns([version], dataset)
     if isinstance(method, Resampling) and version.training is not None:
         class_counts = {name: sum(row.values()) for name, row in version.training.confusion.items()}
         check_method(method, Recipe.model_validate(version.recipe), columns, class_counts, limits)

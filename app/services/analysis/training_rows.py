@@ -17,7 +17,9 @@ from oddsmith.evaluation.held_out import learnt_from
 from oddsmith.evaluation.methods import HeldOut
 from oddsmith.evaluation.overlap import Overlap, find_overlap, overlap_warning
 from oddsmith.scoring.model import Model
-from oddsmith.training.cases import Cases, prepare
+from oddsmith.training.cases import Cases
+from oddsmith.training.derived import with_derived
+from oddsmith.training.preparation import prepare
 
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table
@@ -45,7 +47,9 @@ class TrainingRows:
     def cases(self) -> Cases:
         table = datasets.open_table(self.context, self.dataset.id)
         usable, _ = prepare(table, self.model.recipe, self.context.settings)
-        return usable.take(learnt_from(self.held_out, usable, table)) if self.held_out else usable
+        if self.held_out:
+            usable = usable.take(learnt_from(self.held_out, usable, with_derived(table, self.model.recipe)))
+        return usable.seen_by(self.model)
 
     def logged_ids(self, id_column: str | None) -> set[str]:
         """Returns the ids that were trained on. A snapshot knows its column of ids; an upload may have `id_column`."""

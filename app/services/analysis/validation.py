@@ -18,8 +18,10 @@ from oddsmith.errors import InvalidError
 from oddsmith.evaluation.checks import check_method
 from oddsmith.evaluation.methods import AnyMethod, HeldOut, Holdout, OnDataset, OutOfTime, Resampling
 from oddsmith.parallel import Progress
+from oddsmith.scoring.expressions.tree import inputs_behind
 from oddsmith.scoring.model import Model
 from oddsmith.scoring.recipe import Recipe
+from oddsmith.training import derived
 from oddsmith.training.checks import require_columns
 
 _NAME = "the model"
@@ -47,10 +49,11 @@ def plan(
     judged, warnings = dataset, []
     if isinstance(method, OnDataset):
         judged = datasets.get(context, method.dataset)
-        require_columns([recipe.target, *(recipe.features or ())], judged.column_names)
+        inputs = [] if recipe.searches else inputs_behind(recipe.features or (), derived.expressions_of(recipe))
+        require_columns([*derived.target_columns(recipe, judged.column_names), *inputs], judged.column_names)
         warnings = judging.same_file_warnings(_NAME, dataset.sha256, judged)
     elif isinstance(method, Resampling):
-        columns = {column.name: column for column in dataset.columns}
+        columns = {column.name: column for column in derived.check_derived(recipe, dataset.columns)}
         check_method(method, recipe, columns, columns[recipe.target].levels, context.settings)
     return Plan(
         dataset=datasets.identify(judged),

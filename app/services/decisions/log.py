@@ -26,7 +26,7 @@ def start(context: Context, caller: Caller, reference: str, request: LogRequest)
     """Starts recording, or changes the settings. It returns once every API process knows."""
     with context.store.write() as session:
         version = models.as_reply(session, models.find_any(session, reference))
-        if request.id_column in (version.target, *version.features):
+        if request.id_column in (version.target, *version.input_names):
             raise InvalidError(
                 "invalid_id_column",
                 f"{quote(request.id_column)} is the target or a feature of {version.reference}. "

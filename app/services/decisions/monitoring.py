@@ -38,7 +38,7 @@ def start(context: Context, caller: Caller, request: MonitoringRequest) -> AnyJo
             source = Selection.of(session, named, request)
         else:
             dataset = datasets.as_reply(datasets.find(session, request.dataset))
-            needed = [*models.as_reply(session, named).features, request.date_column]
+            needed = [*models.as_reply(session, named).input_names, request.date_column]
             require_columns(needed, dataset.column_names)
             source = DatedTable(dataset=datasets.identify(dataset), date_column=request.date_column)
     payload = MonitoringPayload(version_id=named.id, period=request.period, source=source)

@@ -13,14 +13,13 @@ from itertools import chain
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from oddsmith.scoring.inputs.features import Feature
-
 from app.storage import decisions as stored
 from app.storage.decision_blocks import Block, Layout, merge
 from app.storage.failures import explain_failure
 from app.storage.store import Store
 from app.storage.tables import now
 from oddsmith.errors import UnavailableError
+from oddsmith.scoring.inputs.features import Feature
 
 
 class Decisions(NamedTuple):

@@ -26,11 +26,11 @@ async def id_column(context: Context, name: str) -> str | None:
 def decisions_of(
     served: ServedModel, ids: Sequence[str], columns: Sequence[Sequence[Any]], values: Floats, predictions: Predictions
 ) -> Decisions:
-    """`columns` holds each feature's cells as they were sent, and `values` (n, features) how the model read them."""
+    """`columns` holds each input's cells as they were sent, and `values` (n, inputs) how the model read them."""
     model = served.model
     numbers = np.concatenate((predictions.labels[:, None], predictions.probabilities, values), axis=1, dtype=np.float64)
     blocks = cut(ids, numbers, list(zip(*columns, strict=True)))
-    return Decisions(served.name, served.version, model.features, model.classes, model.positive, len(ids), blocks)
+    return Decisions(served.name, served.version, model.inputs, model.classes, model.positive, len(ids), blocks)
 
 
 def _id_column(context: Context, name: str) -> str:

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
-from oddsmith.scoring.inputs.reading import NumberReading
-from oddsmith.scoring.model import Model
 
 from app.services.decisions.history import PROBABILITY, History, feature_column
 from app.services.decisions.selection import Selection
 from app.services.jobs.submission import Work
 from oddsmith.errors import Notice, quote
+from oddsmith.scoring.inputs.reading import NumberReading
+from oddsmith.scoring.model import Model
 from oddsmith.tabular.cells import Cells
 from oddsmith.tabular.inference.summary import summarise
 from oddsmith.tabular.options import ColumnType

@@ -24,11 +24,13 @@ from oddsmith.evaluation.overlap import Overlap, overlap_warning
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.monitoring.by_period import UNKNOWN, Monitor, ScoredRows
 from oddsmith.monitoring.periods import Timeline
+from oddsmith.scoring.expressions.tree import columns_behind
 from oddsmith.scoring.inputs.reading_warnings import reading_warnings
 from oddsmith.scoring.model import Model, log_odds_of
 from oddsmith.tabular.periods import Period, label_periods
 from oddsmith.tabular.table import Table
-from oddsmith.training.cases import cases_to_judge, read_weights
+from oddsmith.training.derived import with_derived
+from oddsmith.training.preparation import cases_to_judge, read_weights
 
 _BLOCK_ROWS = 2**16
 
@@ -50,7 +52,10 @@ def of_log(work: Work, served: ServedModel, selection: Selection, period: Period
         for version, layout in layouts.items():
             if len(rows := np.flatnonzero(latest[within] & (page["version"] == version).to_numpy())):
                 logged = _logged_rows(page[rows], layout, periods.codes[within][rows], y[within][rows])
-                monitor.add(version, kept.get(version), logged)
+                if model := kept.get(version):  # The log has its inputs, and drift is of its features.
+                    values = model.lineage.apply(logged.values)
+                    logged = logged._replace(values=values, unread=np.zeros(values.shape, dtype=bool))
+                monitor.add(version, model, logged)
     warnings = _version_warnings(served, history.layouts.keys() - layouts, layouts.keys() - kept)
     versions = history.column("version").to_numpy()
     for version, model in kept.items():
@@ -62,7 +67,9 @@ def of_log(work: Work, served: ServedModel, selection: Selection, period: Period
 def of_dataset(work: Work, served: ServedModel, dataset_id: str, date_column: str, period: Period) -> Timeline:
     """The version's answers to the rows, a block at a time."""
     model, recipe = served.model, served.model.recipe
-    table = datasets.open_table(work.context, dataset_id, [date_column, recipe.target, recipe.weight_column or ""])
+    roles = [recipe.target, recipe.weight_column or ""]
+    table = datasets.open_table(work.context, dataset_id, [date_column, *columns_behind(roles, model.derived)])
+    table = with_derived(table, recipe, roles)
     periods = label_periods(table.dates(date_column), period)
     if not len(dated := np.flatnonzero(periods.codes >= 0)):
         raise InvalidError("no_dates", f"Column {quote(date_column)} is blank in every row. Name a column of dates.")
@@ -114,7 +121,7 @@ def _ids_trained_on(
 def _scored_rows(model: Model, table: Table, periods: NDArray[np.int32], y: Ints) -> ScoredRows:
     rows = model.schema.read_table(table)
     unread = np.zeros(rows.values.shape, dtype=bool)
-    for j, name in enumerate(model.schema.names):
+    for j, name in enumerate(model.feature_names):
         unread[list(rows.unread.get(name, ())), j] = True
     predictions = model.predict_unchecked(np.where(rows.faulty[:, None], model.typical_values, rows.values))
     scored = ~(rows.faulty | predictions.overflowed())

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from oddsmith.scoring.explain.attribution import is_additive
-
 from app.services.context import Context
 from app.services.registry import exports, loading
+from oddsmith.scoring.explain.attribution import is_additive
 
 
 class Abilities(NamedTuple):

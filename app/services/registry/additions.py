@@ -44,4 +44,5 @@ def add_version(
     else:
         context.store.files.share(session, row, find_by_version_id(session, new.file))
     audit.record(session, actor, new.action, new.name, version=row.version, dataset=row.dataset_id)
-    return row, point(session, actor, LIVE, row) if is_first or promote else []
+    becomes_live = (is_first or promote) and not context.settings.two_person
+    return row, point(session, actor, LIVE, row) if becomes_live else []

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from app.schemas.calibrations import CalibrationRequest, ToBaseRate, ToOutcomes
 from app.schemas.common import DatasetId
 from app.schemas.models import ModelVersion
+from app.services.access import callers
 from app.services.access.callers import Caller
 from app.services.context import Context
 from app.services.jobs import submission
@@ -19,9 +20,13 @@ from oddsmith.errors import InvalidError, Notice, quote
 from oddsmith.evaluation import outcome_bias
 from oddsmith.metrics.calibration import fit_intercept, fit_line, logit
 from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.decider import GRADE, PROBABILITY
 from oddsmith.scoring.model import Model, require_two_classes
-from oddsmith.training import cases
 from oddsmith.training.checks import require_columns
+from oddsmith.training.policies import approval_rate
+from oddsmith.training.preparation import cases_to_judge
+
+_DECISIONS_CHANGE = "decisions_change"
 
 
 class CalibrationPayload(BaseModel):
@@ -39,7 +44,7 @@ def start(context: Context, caller: Caller, request: CalibrationRequest) -> AnyJ
         promote = aliases.may_promote(session, caller, row.name, asked=request.promote)
         if isinstance(method, ToOutcomes):
             dataset = datasets.as_reply(datasets.find(session, method.dataset))
-            require_columns([version.target, *version.features], dataset.column_names)
+            require_columns(version.columns_to_judge(dataset.column_names), dataset.column_names)
     require_two_classes(len(version.classes), "calibration")
     payload = CalibrationPayload(
         version_id=row.id, method=method, dataset=datasets.identify(dataset) if dataset else None, promote=promote
@@ -56,7 +61,9 @@ def _calibrate(work: Work, payload: CalibrationPayload) -> Save:
     else:
         assert payload.dataset is not None, "`start` finds the method's dataset"
         calibration, warnings = _to_outcomes(context, served.model, payload.method, payload.dataset)
-    model = served.model.with_calibration(calibration)
+    model = served.model.with_calibration(calibration).without_warnings(_DECISIONS_CHANGE)
+    if model.decider:
+        warnings += _changed_decisions(context, served.model, model, payload.dataset or source.dataset)
     document = versions.derived_document(context, source, replace(model, warnings=(*model.warnings, *warnings)))
     new = NewVersion(served.name, "model.calibrated", document, served.id)
 
@@ -68,6 +75,21 @@ def _calibrate(work: Work, payload: CalibrationPayload) -> Save:
 
 
 TASK = Task("calibration", CalibrationPayload, _calibrate)
+
+
+def _changed_decisions(context: Context, before: Model, after: Model, dataset: DatasetId | None) -> list[Notice]:
+    """A threshold moves with a calibration, but a policy's numbers stay as they were written."""
+    if not after.decider or after.decider.reads.isdisjoint({PROBABILITY, GRADE}):
+        return []
+    message = "The policy reads the calibrated probability or grade, so its decisions change."
+    if dataset:
+        with callers.acting_as(callers.OPERATOR):
+            table = datasets.open_table(context, dataset.id)
+        old, new = (approval_rate(model, table) for model in (before, after))
+        message += f" On {quote(dataset.name)} it approved {old:.1%} of the rows, and now approves {new:.1%}."
+    return [
+        Notice(code=_DECISIONS_CHANGE, message=f"{message} Replay this version against the last before promoting it.")
+    ]
 
 
 def _to_base_rate(rate: float, assumed: float) -> ModelCalibration:
@@ -95,7 +117,7 @@ def _assumed_rate(model: Model, version: ModelVersion) -> float:
 def _to_outcomes(
     context: Context, model: Model, method: ToOutcomes, dataset: DatasetId
 ) -> tuple[ModelCalibration, list[Notice]]:
-    rows, notices = cases.cases_to_judge(datasets.open_table(context, dataset.id), model)
+    rows, notices = cases_to_judge(datasets.open_table(context, dataset.id), model)
     notices += outcome_bias.inherited(datasets.get(context, dataset.id).warnings)
     is_positive = rows.y == model.positive
     if is_positive.all() or not is_positive.any():

@@ -1,27 +1,44 @@
 """What is stored of a version: its description, and its file or the parts that differ from a file it shares."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from oddsmith.scoring.calibration import Recalibration
-from oddsmith.scoring.inputs.reading import ModelReading
-from oddsmith.scoring.model import Model
-from oddsmith.scoring.recipe import Recipe
+from pydantic import BaseModel
 
 from app.schemas.common import DatasetId, ModelId
 from app.schemas.models import ModelDescription
 from oddsmith.errors import Notice
 from oddsmith.evaluation.judgement import Assessment
 from oddsmith.metrics.calibration import logit
+from oddsmith.scoring.decision_settings import DecisionSettings
+from oddsmith.scoring.inputs.reading import ModelReading
+from oddsmith.scoring.model import Model
 
-OVERRIDES = ("recipe", "reading", "recalibration", "warnings")
+_CARRIED_OVER = {"purpose", "limitations", "held_out"}
+
+
+class OwnParts(BaseModel):
+    """The parts of a model that its version's document holds, as versions made with no refit share one file."""
+
+    decision_settings: DecisionSettings
+    reading: ModelReading
+    warnings: tuple[Notice, ...]
+
+    def applied_to(self, model: Model) -> Model:
+        return replace(model, **dict(self))
 
 
 def describe(
-    model: Model, dataset: DatasetId | None, training: Assessment | None, derived_from: ModelId | None = None
+    model: Model,
+    dataset: DatasetId | None,
+    training: Assessment | None,
+    sources: Sequence[BaseModel] = (),
+    derived_from: ModelId | None = None,
 ) -> dict[str, Any]:
-    """A version's stored document."""
+    """Gives a version's stored document. What the model does not know of itself is from the last source that has it."""
+    told = {name: value for source in sources for name, value in source if name in _CARRIED_OVER and value is not None}
     summary = model.summary()
     description = ModelDescription(
         dataset=dataset,
@@ -35,8 +52,12 @@ def describe(
         calibration=model.calibration,
         rows=model.rows,
         classifier=model.classifier.model_dump(mode="json"),
-        features=model.schema.names,
-        inputs=list(model.features),
+        policy=model.policy,
+        features=model.feature_names,
+        inputs=list(model.inputs),
+        derived={name: expression.text for name, expression in model.derived.items()},
+        selection=None if model.selection is None else list(model.selection),
+        leaderboard=None if model.leaderboard is None else list(model.leaderboard),
         reading=model.reading,
         recipe=model.recipe.model_dump(mode="json"),
         seed=model.recipe.seed,
@@ -44,20 +65,10 @@ def describe(
         warnings=list(model.warnings),
         summary=summary,
         training=training,
+        **told,
     )
-    recalibration = model.recalibration.model_dump(mode="json") if model.recalibration else None
-    return description.model_dump(mode="json") | {"recalibration": recalibration}
-
-
-def with_overrides(model: Model, overrides: dict[str, Any]) -> Model:
-    recalibration = overrides["recalibration"]
-    return replace(
-        model,
-        recipe=Recipe.model_validate(overrides["recipe"]),
-        reading=ModelReading.model_validate(overrides["reading"]),
-        warnings=tuple(map(Notice.model_validate, overrides["warnings"])),
-        recalibration=recalibration and Recalibration.model_validate(recalibration),
-    )
+    settings = model.decision_settings.model_dump(mode="json")
+    return description.model_dump(mode="json") | {"decision_settings": settings}
 
 
 def _threshold_in_points(model: Model, summary: dict[str, Any]) -> float | None:

@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 120
 
 async def ensure(context: Context) -> None:
     try:
-        models.get(context, MODEL)
+        models.get(context, f"{MODEL}@{models.LATEST}")
     except NotFoundError:
         dataset = await datasets.create(
             context, OPERATOR, DATASET, datasets.Upload(DATA, checksum_of(DATA)), ReadOptions()

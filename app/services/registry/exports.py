@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import anyio
-from oddsmith.scoring.model import Model
 
 from app.schemas.models import ModelVersion
 from app.services.context import Context
 from app.services.registry import loading, models
 from oddsmith.errors import InvalidError
+from oddsmith.scoring.model import Model
 from oddsmith.scoring.model_file import archive
 from oddsmith.sql import Dialect
 

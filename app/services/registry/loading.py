@@ -1,8 +1,8 @@
 """Bringing a stored version into memory, where it is kept for the next caller."""
 
 from app.services.context import Context
-from app.services.registry.descriptions import OVERRIDES, with_overrides
-from app.services.registry.models import document_of, find, find_by_version_id
+from app.services.registry.descriptions import OwnParts
+from app.services.registry.models import find, find_by_version_id
 from app.services.registry.served import ServedModel, VersionSource
 from oddsmith.scoring.model_file import archive
 
@@ -12,16 +12,15 @@ def load(context: Context, version_id: str) -> ServedModel:
         return served
     with context.store.read() as session:
         row = find_by_version_id(session, version_id)
-        document = document_of(session, row)
-    overrides = {key: document.get(key) for key in OVERRIDES}
-    return load_from(context, VersionSource(row.id, row.name, row.version, row.file, overrides))
+        own_parts = {name: row.document[name] for name in OwnParts.model_fields}
+    return load_from(context, VersionSource(row.id, row.name, row.version, row.file, own_parts))
 
 
 def load_from(context: Context, source: VersionSource) -> ServedModel:
     if served := context.models.get(source.id):
         return served
     data = context.store.files.path(source.file).read_bytes()
-    model = with_overrides(archive.load(data), source.overrides)
+    model = OwnParts.model_validate(source.own_parts).applied_to(archive.load(data))
     served = ServedModel(source.id, source.name, source.version, model, source)
     context.models.put(source.id, served, len(data))
     return served

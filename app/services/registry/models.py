@@ -14,11 +14,9 @@ from app.services.access import audit
 from app.services.access.callers import Caller
 from app.services.context import Context
 from app.services.records import is_named, page_of
-from app.services.registry import datasets
 from app.storage import decisions
 from app.storage.tables import AliasRow, VersionRow
 from oddsmith.errors import ConflictError, NotFoundError, Notice, quote
-from oddsmith.scoring.inputs.reading import ModelReading
 
 LIVE = "live"
 LATEST = "latest"
@@ -110,7 +108,7 @@ def delete_model(context: Context, caller: Caller, reference: str) -> None:
 
 
 def as_reply(session: Session, row: VersionRow, more_warnings: Sequence[Notice] = ()) -> ModelVersion:
-    version = ModelVersion(**document_of(session, row), **_registration(session, row))
+    version = ModelVersion(**row.document, **_registration(session, row))
     version.warnings += more_warnings
     return version
 
@@ -131,19 +129,6 @@ def _registration(session: Session, row: VersionRow) -> dict[str, Any]:
         "created_at": row.created_at,
         "created_by": row.created_by,
     }
-
-
-def document_of(session: Session, row: VersionRow) -> dict[str, Any]:
-    """A version stored in format 1 did not remember how its cells were read, but its dataset does."""
-    document = row.document
-    if "reading" in document:
-        return document
-    reading = ModelReading()
-    if row.dataset_id:
-        dataset = datasets.as_reply(datasets.find(session, row.dataset_id))
-        used = [document["target"], *document["features"]]
-        reading = ModelReading.of(dataset.columns, dataset.reading.missing_values, used)
-    return document | {"reading": reading.model_dump(mode="json")}
 
 
 def _is_newest() -> ColumnElement[bool]:

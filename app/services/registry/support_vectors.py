@@ -4,6 +4,7 @@ import anyio
 
 from app.schemas.common import Page, Paging
 from app.schemas.models import ModelVersion, SupportVector
+from app.services.access import audit
 from app.services.context import Context
 from app.services.records import slice_of
 from app.services.registry import datasets, loading, models
@@ -12,6 +13,7 @@ from oddsmith.errors import InvalidError
 
 async def page(context: Context, reference: str, paging: Paging) -> Page[SupportVector]:
     version = await anyio.to_thread.run_sync(models.get, context, reference)
+    audit.note_read(version.name, "support_vectors")
     return await context.helpers.run(_page, context, version, paging)
 
 
@@ -27,9 +29,8 @@ def _page(context: Context, version: ModelVersion, paging: Paging) -> Page[Suppo
     rows = model.support_rows[part].tolist()
     values = [None] * len(rows)
     if version.dataset:
-        values = (
-            datasets.open_table(context, version.dataset.id, version.features).cells(version.features)[rows].to_dicts()
-        )
+        names = [column.name for column in model.fit_inputs]
+        values = datasets.open_table(context, version.dataset.id, names).cells(names)[rows].to_dicts()
     items = [
         SupportVector.model_validate({"row": row, "class": model.classes[j], "alpha": alpha, "values": cells})
         for row, j, alpha, cells in zip(rows, support.classes[part], support.alphas[part], values, strict=True)

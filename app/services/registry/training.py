@@ -1,11 +1,12 @@
 """Training a version, and validating it in the same job if that is asked for."""
 
-from oddsmith.scoring.recipe import Recipe
+from dataclasses import replace
+
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from app.schemas.common import DatasetId
-from app.schemas.models import ModelVersion, TrainingRequest
+from app.schemas.models import Documentation, ModelVersion, TrainingRequest
 from app.services.access.callers import Caller
 from app.services.analysis import validation
 from app.services.context import Context
@@ -14,8 +15,12 @@ from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import additions, aliases, datasets, models, versions
 from app.services.registry.additions import NewVersion
 from app.services.registry.descriptions import describe
+from oddsmith.evaluation import held_out, outcome_bias
 from oddsmith.evaluation.judgement import assess_training
-from oddsmith.training import checks, fitting
+from oddsmith.parallel import part_of
+from oddsmith.scoring.recipe import Recipe
+from oddsmith.training import checks
+from oddsmith.training.training import train
 
 _FITTING_SHARE = 0.9
 _SHARE_BEFORE_VALIDATION = 0.2
@@ -27,6 +32,7 @@ class TrainingPayload(BaseModel):
     recipe: Recipe
     promote: bool
     plan: validation.Plan | None = None
+    documentation: Documentation = Documentation()
 
 
 def start(context: Context, caller: Caller, request: TrainingRequest) -> AnyJob:
@@ -35,26 +41,35 @@ def start(context: Context, caller: Caller, request: TrainingRequest) -> AnyJob:
         dataset = datasets.as_reply(datasets.find(session, request.dataset))
     recipe = request.recipe()
     resolved = checks.check(recipe, dataset.columns, dataset.rows, context.settings, dataset.reading.missing_values)
-    plan = validation.plan(context, request.validate_, resolved, dataset) if request.validate_ else None
+    plan = validation.plan(context, request.validate_, resolved, dataset, refit=request.refit)
     payload = TrainingPayload(
-        name=request.name, dataset=datasets.identify(dataset), recipe=recipe, promote=promote, plan=plan
+        name=request.name,
+        dataset=datasets.identify(dataset),
+        recipe=recipe,
+        promote=promote,
+        plan=plan,
+        documentation=Documentation(purpose=request.purpose, limitations=request.limitations),
     )
     return submission.submit(context, caller, TASK, request, payload)
 
 
 def _train(work: Work, payload: TrainingPayload) -> Save:
     context, fitting_share = work.context, _SHARE_BEFORE_VALIDATION if payload.plan else _FITTING_SHARE
-    model, training_cases, predictions = fitting.train(
+    model, training_cases, predictions = train(
         datasets.open_table(context, payload.dataset.id),
         payload.recipe,
         context.settings,
-        lambda share: work.progress(share * fitting_share),
+        part_of(work.progress, 0, fitting_share),
+        held_out.chooser(payload.plan.held_out if payload.plan else None),
     )
-    document = describe(model, payload.dataset, assess_training(model, training_cases, predictions))
+    inherited = outcome_bias.inherited(datasets.get(context, payload.dataset.id).warnings)
+    model = replace(model, warnings=(*model.warnings, *inherited))
+    sources = [payload.documentation, *([payload.plan] if payload.plan else [])]
+    document = describe(model, payload.dataset, assess_training(model, training_cases, predictions), sources)
     new = NewVersion(payload.name, "model.trained", document, versions.sealed_file(context, model, work.scratch))
     del training_cases, predictions  # The validation reads the rows again.
     save_evaluation = payload.plan and validation.run(
-        work, payload.plan, model, lambda share: work.progress(fitting_share + share * (1 - fitting_share))
+        work, payload.plan, model, part_of(work.progress, fitting_share, 1)
     )
 
     def save(session: Session) -> ModelVersion:

@@ -1,14 +1,17 @@
-"""Making a version without fitting: from another, with a new threshold or grades, or from an exported file."""
+"""Making a version without fitting: from another, with a new threshold, grades or policy, or from an exported file."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import anyio
-from oddsmith.scoring.model import Model, check_threshold_applies, require_two_classes
+from pydantic import BaseModel
 
 from app.schemas.common import ModelId
 from app.schemas.models import ModelVersion, ThresholdRequest
+from app.services.access import callers
 from app.services.access.callers import Caller
+from app.services.analysis import training_rows
 from app.services.context import Context
 from app.services.records import as_fingerprinted, make_once
 from app.services.registry import additions, aliases, datasets, loading, models
@@ -19,15 +22,18 @@ from app.storage.files import Sealed
 from app.storage.tables import VersionRow
 from oddsmith.errors import Notice
 from oddsmith.evaluation.judgement import assess_training
+from oddsmith.scoring.model import Model, check_threshold_applies, require_two_classes
 from oddsmith.scoring.model_file import archive
-from oddsmith.training import cases
+from oddsmith.training.policies import with_policy
 
 
 async def derive(context: Context, caller: Caller, reference: str, request: ThresholdRequest) -> ModelVersion:
     source = await anyio.to_thread.run_sync(models.get, context, reference)
     if request.threshold is not None:
         check_threshold_applies(len(source.classes))
-    require_two_classes(len(source.classes), "grades")
+    for setting in ("grades", "policy"):
+        if getattr(request, setting) is not None:
+            require_two_classes(len(source.classes), setting)
     new = await context.helpers.run(_derived, context, source, request)
     asked = [reference, as_fingerprinted(request)]
     return await anyio.to_thread.run_sync(_add, context, caller, new, request.promote, asked)
@@ -40,13 +46,32 @@ async def import_file(context: Context, caller: Caller, name: str, upload: Uploa
         return await anyio.to_thread.run_sync(_add, context, caller, new, promote, [name, upload.sha256, promote])
 
 
-def derived_document(context: Context, source: ModelVersion, model: Model) -> dict[str, Any]:
+def derived_document(context: Context, source: ModelVersion, model: Model, *asked: BaseModel) -> dict[str, Any]:
     """For child processes. `model` has the fit of `source`, and is judged again on its training rows."""
     training = None
     if source.dataset:
-        rows, _ = cases.prepare(datasets.open_table(context, source.dataset.id), model.recipe, context.settings)
+        with callers.acting_as(callers.OPERATOR):  # A key may see a model and not its dataset. Only totals come out.
+            rows = training_rows.cases_of(context, source, model)
         training = assess_training(model, rows, model.predict_ranked(rows.values))
-    return describe(model, source.dataset, training, ModelId(name=source.name, version=source.version))
+    return describe(
+        model, source.dataset, training, [source, *asked], ModelId(name=source.name, version=source.version)
+    )
+
+
+def changed_model(context: Context, source: ModelVersion, request: ThresholdRequest) -> Model:
+    """For child processes. A policy that is carried over is checked again where the grades that it may read change."""
+    model = loading.resolve(context, source.reference).model
+    policy = request.policy or (model.policy if request.grades is not None else None)
+    if request.threshold is not None:
+        model = model.with_threshold(request.threshold)
+    if request.grades is not None:
+        model = model.with_grades(request.grades)
+    if policy is None:
+        return model
+    # A new policy is given its columns' ranges and levels, so its author must be allowed to see them.
+    with nullcontext() if request.policy else callers.acting_as(callers.OPERATOR):
+        table = datasets.open_table(context, source.dataset.id) if source.dataset else None
+    return with_policy(model, policy, table, context.settings)
 
 
 def sealed_file(context: Context, model: Model, scratch: Path) -> Sealed:
@@ -55,10 +80,8 @@ def sealed_file(context: Context, model: Model, scratch: Path) -> Sealed:
 
 
 def _derived(context: Context, source: ModelVersion, request: ThresholdRequest) -> NewVersion:
-    served = loading.resolve(context, source.reference)
-    model = served.model if request.threshold is None else served.model.with_threshold(request.threshold)
-    model = model if request.grades is None else model.with_grades(request.grades)
-    return NewVersion(source.name, "model.derived", derived_document(context, source, model), served.id)
+    document = derived_document(context, source, changed_model(context, source, request), request)
+    return NewVersion(source.name, "model.derived", document, loading.resolve(context, source.reference).id)
 
 
 def _imported(context: Context, name: str, path: Path, scratch: Path) -> NewVersion:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
-from oddsmith.scoring.model import Model
 
 from app.jobs.memory import growth_limited_to
 from app.services.context import Context
@@ -13,6 +12,8 @@ from app.services.registry.served import ServedModel, VersionSource
 from oddsmith.errors import TooLargeError, UnavailableError
 from oddsmith.limits import MIB, Limits
 from oddsmith.parallel import cores
+from oddsmith.scoring.explain.attribution import cost_of_explaining
+from oddsmith.scoring.model import Model
 
 Result = TypeVar("Result")
 
@@ -28,7 +29,9 @@ async def served_model(context: Context, reference: str) -> ServedModel:
     return await anyio.to_thread.run_sync(loading.resolve, context, reference)
 
 
-def is_quick(model: Model, rows: int) -> bool:
+def is_quick(model: Model, rows: int, *, explains: bool = False) -> bool:
+    if explains or (model.decider and model.decider.gives_score_reasons):
+        return rows * cost_of_explaining(model) <= _QUICK_MULTIPLY_ADDS
     return rows * model.cost_per_row <= _QUICK_MULTIPLY_ADDS
 
 

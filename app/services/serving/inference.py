@@ -21,6 +21,7 @@ from app.storage.tables import VersionRow
 from oddsmith.errors import InvalidError, UnreadableError, listing, quote
 from oddsmith.limits import Limits
 from oddsmith.scoring.answers import Answers
+from oddsmith.scoring.explain.attribution import check_row_limit
 from oddsmith.scoring.model import Model
 from oddsmith.tabular.readers.json_text import load_json
 from oddsmith.validation import invalid_fields
@@ -47,7 +48,8 @@ def describe(context: Context, reference: str) -> ModelMetadata:
         versions=[str(version) for version in versions],
         platform=f"oddsmith_{model.classifier.type}",
         inputs=[
-            outputs.metadata(feature.name, "BYTES" if feature.levels else "FP64", [-1, 1]) for feature in model.features
+            outputs.metadata(feature.name, "FP64" if feature.type == "numeric" else "BYTES", [-1, 1])
+            for feature in model.inputs
         ],
         outputs=outputs.describe(model),
     )
@@ -78,7 +80,8 @@ def _parse(message: Message, limits: Limits) -> tuple[InferenceRequest, memoryvi
             "invalid_header", f"Inference-Header-Content-Length is {length:,}, but the body has {len(body):,} bytes."
         )
     try:
-        return InferenceRequest.model_validate(load_json(body[:length], limits)), memoryview(body)[length:]
+        request = InferenceRequest.model_validate(load_json(body[:length], limits, allow_nan=True))
+        return request, memoryview(body)[length:]
     except ValidationError as error:
         raise invalid_fields(error.errors()) from None
 
@@ -88,14 +91,16 @@ def _answer(
 ) -> Reply:
     columns = _columns(served.model, limits, request, binary, id_column)
     try:
-        values = served.model.schema.read(columns).checked()
+        rows = served.model.schema.read(columns)
+        values = rows.checked()
     except InvalidError as error:
         if error.code != "invalid_rows":
             raise
         # The protocol's error is one text, with no list of faults beside it.
         shown = (f"Row {f.row}, input {quote(f.column)}: {f.message}" for f in error.faults[:_FAULTS_SHOWN])
         raise InvalidError(error.code, " ".join(shown)) from None
-    answers = Answers.of(served.model, values, request.settings.threshold)
+    check_row_limit(served.model, len(values), limits, asked=False)
+    answers = Answers.of(served.model, rows, request.settings.threshold)
     if not id_column:
         return outputs.reply(served, request, answers, None)
     if id_column in columns and len(columns[id_column]) != len(values):
@@ -121,7 +126,7 @@ def _columns(
     is_frame = request.settings.content_type == "pd"
     if len(given) == 1 and given[0].name not in names and not is_frame:
         tensor, raw = parts[given[0].name]
-        if any(feature.levels for feature in model.features):
+        if any(column.type != "numeric" for column in model.inputs):
             raise tensors.invalid(tensor, f"is no feature. Send one tensor for each of {listing(names, 30)}")
         if tensor.shape[1:] != [len(names)]:
             raise tensors.invalid(

@@ -5,22 +5,24 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from oddsmith.scoring.answers import Answers, as_list
-from oddsmith.scoring.inputs.schema import FLAGS
-from oddsmith.scoring.model import Model
 
 from app.schemas.inference import InferenceRequest
 from app.services.registry.served import ServedModel
 from app.services.serving.replies import Reply
 from app.services.serving.tensors import pack_text
 from oddsmith.errors import InvalidError, listing, quote
+from oddsmith.scoring.answers import Answers, as_list
+from oddsmith.scoring.inputs.rows import Rows
+from oddsmith.scoring.inputs.schema import FLAGS
+from oddsmith.scoring.model import Model
 
 _Output = NDArray[Any] | list[str]
 
 
 def describe(model: Model) -> list[dict[str, Any]]:
     """The outputs that a request gets unless it names its own."""
-    usual = _usual_outputs(Answers.of(model, model.typical_values[None]))
+    inputs = np.array([[column.typical_code for column in model.inputs]])
+    usual = _usual_outputs(Answers.of(model, Rows(model.typical_values[None], inputs, {}, {})))
     return [_output_metadata(model, name, output, -1) for name, output in usual.items()]
 
 
@@ -60,8 +62,8 @@ def _usual_outputs(answers: Answers) -> dict[str, _Output]:
     classes, predictions = answers.model.classes, answers.predictions
     outputs: dict[str, _Output] = {"predict": [classes[label] for label in predictions.labels.tolist()]}
     outputs["predict_proba"] = predictions.probabilities
-    extras = {name: column for name, column in answers.extras().items() if name != "score"}
-    return outputs | {name: it if isinstance(it, np.ndarray) else as_list(it) for name, it in extras.items()}
+    decided = answers.decision_columns()
+    return outputs | {name: it if isinstance(it, np.ndarray) else as_list(it, blank="") for name, it in decided.items()}
 
 
 def _flag(answers: Answers, name: str, offered: list[str]) -> list[str]:
@@ -81,7 +83,8 @@ def _as_bytes(output: _Output) -> bytes:
 
 def _output_metadata(model: Model, name: str, output: _Output, rows: int) -> dict[str, Any]:
     if name != "predict_proba":
-        return metadata(name, "BYTES" if isinstance(output, list) else "INT64", [rows, 1])
+        datatype = "BYTES" if isinstance(output, list) else "FP64" if output.dtype.kind == "f" else "INT64"
+        return metadata(name, datatype, [rows, 1])
     positive = {} if model.positive_class is None else {"positive_class": model.positive_class}
     # A parameter cannot be a list.
     return metadata(name, "FP64", [rows, len(model.classes)], classes=orjson.dumps(model.classes).decode(), **positive)

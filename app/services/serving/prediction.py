@@ -12,10 +12,12 @@ from app.services.context import Context
 from app.services.decisions import recording
 from app.services.registry.served import ServedModel
 from app.services.serving.dispatch import QUICK_BYTES, in_child, is_quick
+from app.services.serving.json_answers import as_json
 from app.services.serving.replies import Reply, for_the_log
 from oddsmith.limits import Limits
-from oddsmith.scoring.answers import answer_records
+from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.explain import attribution
+from oddsmith.scoring.one_row import answer_one
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.readers.json_text import count_containers, load_json
 from oddsmith.validation import invalid_fields
@@ -27,7 +29,7 @@ async def answer_json(context: Context, served: ServedModel, body: bytes, option
     """`options` are the query's, which may give the rows' decimal mark and missing words."""
     id_column = await recording.id_column(context, served.name)
     request = _parse(body, context.settings) if len(body) <= QUICK_BYTES else None
-    if request and not request.get("explain") and is_quick(served.model, len(request["rows"])):
+    if request and is_quick(served.model, len(request["rows"]), explains=bool(request.get("explain"))):
         reply = _answer(served, context.settings, request, options, id_column)
     else:
         reply = await in_child(context, served, _parse_and_answer, body, options, id_column, size=len(body))
@@ -64,16 +66,22 @@ def _answer(
 ) -> Reply:
     model, rows = served.model, request["rows"]
     schema = model.schema.described_by(options.missing_words, options.decimal) if options else model.schema
-    answers = answer_records(model, schema, rows, request.get("threshold"))
+    threshold, explains = request.get("threshold"), request.get("explain")
+    if len(rows) == 1 and not id_column and (one := answer_one(model, schema, rows[0], threshold)):
+        if explains:
+            one.record["explanation"] = attribution.explain_one(model, one.values)
+        opening = _opening(served.name, served.version, one.threshold, model.positive_class)
+        return Reply(b"%b[%b]}" % (opening, orjson.dumps(one.record)), 1)
+    answers = Answers.of(model, schema.read_records(rows), threshold)
     more: dict[str, Sequence[object]] = {}
     decisions = None
-    if request.get("explain"):
-        attribution.check_row_limit(model, len(rows), limits)
-        more["explanation"] = [each.model_dump(mode="json") for each in attribution.explain(model, answers.values)]
+    attribution.check_row_limit(model, len(rows), limits, asked=bool(explains))
+    if explains:
+        more["explanation"] = attribution.explain(model, answers.values)
     if id_column:
         more["id"], decisions = for_the_log(served, answers, id_column, lambda name: [row.get(name) for row in rows])
     opening = _opening(served.name, served.version, answers.threshold, model.positive_class)
-    return Reply(b"%b%b}" % (opening, answers.as_json(more)), len(rows), decisions)
+    return Reply(b"%b%b}" % (opening, as_json(answers, more)), len(rows), decisions)
 
 
 @lru_cache(maxsize=1024)

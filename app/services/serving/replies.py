@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from oddsmith.scoring.answers import Answers, PlainAnswer
-
 from app.services.decisions.ids import read_ids
 from app.services.decisions.recorder import Decisions
 from app.services.decisions.recording import decisions_of
 from app.services.registry.served import ServedModel
+from oddsmith.scoring.answers import Answers
 
 
 class Reply(NamedTuple):
@@ -21,10 +20,10 @@ class Reply(NamedTuple):
 
 
 def for_the_log(
-    served: ServedModel, answers: Answers | PlainAnswer, id_column: str, sent: Callable[[str], Sequence[Any] | None]
+    served: ServedModel, answers: Answers, id_column: str, sent: Callable[[str], Sequence[Any] | None]
 ) -> tuple[list[str], Decisions]:
     """Each row's id, and what to record. `sent` gives a column's cells as they were sent, or None if it was not."""
-    values = answers.values
+    values = answers.inputs
     ids = read_ids(sent(id_column) or [None] * len(values), id_column)
     columns = [sent(name) or [] for name in served.model.schema.names]
     return ids, decisions_of(served, ids, columns, values, answers.predictions)

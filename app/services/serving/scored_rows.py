@@ -6,9 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from oddsmith.scoring.explain import attribution
-from oddsmith.scoring.inputs.reading_warnings import reading_warnings
-from oddsmith.scoring.model import Model
 
 from app.schemas.common import ModelId
 from app.schemas.scorings import ScoringFindings, ScoringPayload
@@ -17,6 +14,9 @@ from app.services.registry import datasets, loading
 from oddsmith.arrays import Ints
 from oddsmith.errors import Notice
 from oddsmith.export.batch import ScoredBlock, likeliest
+from oddsmith.scoring.explain import attribution
+from oddsmith.scoring.inputs.reading_warnings import reading_warnings
+from oddsmith.scoring.model import Model
 from oddsmith.tabular.export import spreadsheet_safe
 
 _BLOCK_CELLS = 2_000_000

@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import anyio
-from oddsmith.scoring.explain import attribution
-from oddsmith.scoring.model import check_threshold_applies
 
 from app.schemas.scorings import Scoring, ScoringPayload, ScoringRequest
 from app.services.access.callers import Caller
@@ -15,6 +13,8 @@ from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import datasets, loading
 from app.services.reports import Reports
 from oddsmith.errors import InvalidError
+from oddsmith.scoring.explain import attribution
+from oddsmith.scoring.model import check_threshold_applies
 from oddsmith.training.checks import require_columns
 
 REPORTS = Reports("scoring", Scoring)
@@ -32,10 +32,8 @@ def start(context: Context, caller: Caller, request: ScoringRequest) -> AnyJob:
             f"`top` ranks by the positive class, and {served.name} has {len(model.classes)} classes. "
             "Leave it out: the download has a column for each class to sort by.",
         )
-    if request.explain:
-        attribution.check_row_limit(
-            model, min(dataset.rows, request.top or dataset.rows), context.settings, in_batch=True
-        )
+    rows = min(dataset.rows, request.top or dataset.rows)
+    attribution.check_row_limit(model, rows, context.settings, asked=request.explain, in_batch=True)
     payload = ScoringPayload(
         version_id=served.id, dataset=datasets.identify(dataset), rows=dataset.rows, request=request
     )

@@ -6,7 +6,6 @@ from math import isnan
 from typing import Any
 
 import polars as pl
-from oddsmith.scoring.answers import Answers, as_list
 
 from app.schemas.predictions import TablePredictionSettings
 from app.services.decisions.recorder import Decisions
@@ -14,6 +13,8 @@ from app.services.registry.served import ServedModel
 from app.services.serving.replies import Reply, for_the_log
 from oddsmith.export.frames import as_frame
 from oddsmith.limits import Limits
+from oddsmith.scoring.answers import Answers, as_list
+from oddsmith.scoring.explain.attribution import check_row_limit
 from oddsmith.tabular.export import spreadsheet_safe
 from oddsmith.tabular.readers.bodies import read_arrow_body, read_csv_body
 from oddsmith.tabular.table import Table
@@ -25,7 +26,7 @@ def answer_csv(
 ) -> Reply:
     model, wanted = served.model, _wanted(served, id_column)
     table = read_csv_body(
-        body, wanted, settings, limits, imputes=model.imputes, column_order=model.reading.column_order
+        body, wanted, settings, limits, imputes=model.schema.answers_empty_rows, column_order=model.reading.column_order
     )
     frame, decisions = _answer(served, limits, table, settings, id_column)
     return Reply(spreadsheet_safe(frame).write_csv().encode(), len(frame), decisions)
@@ -44,15 +45,16 @@ def answer_arrow(
 def _wanted(served: ServedModel, id_column: str | None) -> dict[str, tuple[str, ...] | None]:
     """The columns to read, each with its levels, or None for numbers."""
     ids: dict[str, tuple[str, ...] | None] = {id_column: ()} if id_column else {}
-    return ids | {feature.name: feature.levels for feature in served.model.features}
+    return ids | {column.name: () if column.type == "date" else column.levels for column in served.model.inputs}
 
 
 def _answer(
     served: ServedModel, limits: Limits, table: Table, settings: TablePredictionSettings, id_column: str | None
 ) -> tuple[pl.DataFrame, Decisions | None]:
     limits.check_prediction_rows(len(table))
+    check_row_limit(served.model, len(table), limits, asked=False)
     schema = served.model.schema.described_by(settings.missing_words, settings.decimal)
-    answers = Answers.of(served.model, schema.read_table(table).checked(), settings.threshold)
+    answers = Answers.of(served.model, schema.read_table(table), settings.threshold)
     frame = as_frame(answers.columns())
     if not id_column:
         return frame, None

@@ -52,7 +52,7 @@ def read(tensor: InputTensor, raw: memoryview | None) -> Elements:
         raise invalid(tensor, f"has shape {tensor.shape}, but its data has length {len(cells):,}")
     if tensor.parameters and tensor.parameters.content_type == "pd_json":
         try:
-            return [orjson.loads(cell) for cell in cells]
+            return [None if cell == "NaN" else orjson.loads(cell) for cell in cells]
         except orjson.JSONDecodeError:
             raise invalid(tensor, "has content type pd_json, so each element should be JSON text") from None
     return cells

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from oddsmith.scoring.recipe import Recipe
 from pydantic import BaseModel
 
 from app.schemas.access import AuditEntry
@@ -19,6 +18,7 @@ from app.web.reports.slider import Slider
 from app.web.reports.summaries import Fit, class_sizes, describe_fit
 from oddsmith.errors import Notice
 from oddsmith.evaluation.segments import Segment
+from oddsmith.scoring.recipe import Recipe
 
 _MOST_CLASSES_OVERLAID = 7
 _REMARKS = ("columns_left_out", "values_imputed", "rows_dropped", "feature_dropped", "undefined_metric")

@@ -59,7 +59,7 @@ async def report_page(
     report = await gather(context, ref, view)
     stored = await anyio.to_thread.run_sync(datasets.list_datasets, context, Paging())
     columns = [(dataset, set(dataset.column_names)) for dataset in stored.items]
-    scorable = [(dataset, names) for dataset, names in columns if names.issuperset(report.model.features)]
+    scorable = [(dataset, names) for dataset, names in columns if names.issuperset(report.model.input_names)]
     testable = [dataset for dataset, names in scorable if report.model.target in names]
     page = partial(
         render,

@@ -9,8 +9,8 @@ from oddsmith.classifiers.design import UNSEEN
 from oddsmith.errors import InvalidError, quote
 from oddsmith.scoring.inputs.cells import USUAL_FOR_NUMBERS, LevelReader, NumberReader
 from oddsmith.scoring.inputs.dates import DateReader
+from oddsmith.scoring.inputs.levels import number_label
 from oddsmith.scoring.inputs.schema import InputSchema
-from oddsmith.scoring.transforms.base import number_label
 from oddsmith.sql import Dialect, Query, case, total
 from oddsmith.tabular.spelling import level_key
 
@@ -60,13 +60,13 @@ def literal(text: str, dialect: Dialect) -> str:
 
 
 def read_inputs(schema: InputSchema, query: Query) -> tuple[list[str], str]:
-    """The name of each feature's value, and that of the number of cells that the service would refuse."""
+    """The name of each input's value, and that of the number of cells that the service would refuse."""
     values, faults = [], []
-    for name, reader in schema.readers.items():
+    for column, (name, reader) in zip(schema.inputs, schema.readers.items(), strict=True):
         cell = f"{ROW}.{identifier(name, query.dialect)}"
         if isinstance(reader, LevelReader):
-            value = _read_level(name, cell, reader, query, UNSEEN if schema.accepts_unseen else _REFUSED)
-            refused = [] if schema.accepts_unseen else [f"{value} = {query.number(_REFUSED)}"]
+            value = _read_level(name, cell, reader, query, UNSEEN if column.accepts_unseen else _REFUSED)
+            refused = [] if column.accepts_unseen else [f"{value} = {query.number(_REFUSED)}"]
         elif isinstance(reader, DateReader):
             value, unreadable = _read_date(name, cell, reader, query)
             refused = [unreadable]
@@ -74,7 +74,7 @@ def read_inputs(schema: InputSchema, query: Query) -> tuple[list[str], str]:
             value, unreadable = _read_number(name, cell, reader, query)
             refused = [unreadable]
         values.append(value)
-        refused += [] if schema.accepts_blanks else [f"{value} IS NULL"]
+        refused += [] if column.accepts_missing else [f"{value} IS NULL"]
         faults += [case([(" OR ".join(refused), "1")], "0")] if refused else []
     return values, query.define("faults", total(faults or ["0"]))
 

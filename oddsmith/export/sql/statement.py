@@ -1,19 +1,17 @@
 """A two-class model as one SELECT, which adds its answers to each row of a table. It brings sqlglot into memory."""
 
-import numpy as np
-
 from oddsmith.errors import InvalidError
-from oddsmith.export.sql.inputs import ROW, SHORTFALLS, identifier, literal, read_inputs
-from oddsmith.metrics.calibration import logit
-from oddsmith.scoring.calibration import Recalibration
+from oddsmith.export.sql.answers import answer_columns
+from oddsmith.export.sql.inputs import ROW, SHORTFALLS, identifier
 from oddsmith.scoring.model import Model
-from oddsmith.sql import Dialect, Query, SqlScore, case, names_in
+from oddsmith.sql import Dialect, Query, names_in
 
 _MOST_COLUMNS: dict[Dialect, int] = {"sqlite": 2000, "postgresql": 1664, "duckdb": 100_000}
 _MOST_CHARACTERS = 50_000_000
+# Each step is a subquery of the next, and databases limit their depth.
+_MOST_STEPS = 150
 # Without it, the planner would write each step into every place that uses it, over and over.
 _KEEP_APART: dict[Dialect, str] = {"sqlite": " LIMIT 1 OFFSET 0", "postgresql": " OFFSET 0", "duckdb": ""}
-_LEAST_LOG_ODDS = -745.14  # Below this the service's probability is exactly 0.
 
 
 def as_sql(model: Model, reference: str, dialect: Dialect, table: list[str], prefix: str = "") -> str:
@@ -21,9 +19,11 @@ def as_sql(model: Model, reference: str, dialect: Dialect, table: list[str], pre
 
     `prefix` goes before the name of each column that is added."""
     query = Query(dialect)
-    answers = _answers(model, query)
+    columns = answer_columns(model, query)
+    answers = {f"answer{number}": value for number, value in enumerate(columns.values())}
     source = f"{'.'.join(identifier(part, dialect) for part in table)} AS {ROW}"
-    titles = {name: identifier(prefix + name, dialect) if prefix else name for name in answers}
+    # An offer's name is a user's text, so it appears only here, in quotes.
+    titles = {key: identifier(prefix + name, dialect) for key, name in zip(answers, columns, strict=True)}
     if dialect == "sqlite":
         # SQLite has no LATERAL, but a table-valued function may use the row. JSON keeps 15 digits of a number.
         packed = ", ".join(f"'{name}', {value}" for name, value in answers.items())
@@ -39,58 +39,11 @@ def as_sql(model: Model, reference: str, dialect: Dialect, table: list[str], pre
     return statement
 
 
-def _answers(model: Model, query: Query) -> dict[str, str]:
-    """An expression for each column to add. All are NULL for a row that the service would refuse."""
-    if model.positive is None or model.threshold is None:
-        raise InvalidError(
-            "no_sql", f"SQL is for two classes, and this {model.classifier.type} has {len(model.classes)}."
-        )
-    values, faults = read_inputs(model.schema, query)
-    score = _score(model, values, query)
-    log_odds = query.define("log_odds", score.log_odds if model.positive else f"-({score.log_odds})")
-    if model.recalibration:
-        log_odds = _calibrated(log_odds, model.recalibration, query)
-    probability = query.define("probability", case([(f"{faults} = 0", query.logistic(log_odds))]))
-
-    def banded(*bands: tuple[float, str]) -> str:
-        return case((f"{probability} <= {query.number(most)}", literal(name, query.dialect)) for most, name in bands)
-
-    label = banded((model.threshold, model.classes[1 - model.positive]), (1, model.classes[model.positive]))
-    answers = {"probability": probability, "label": label}
-    if score.points:
-        answers["points"] = case([(f"{faults} = 0", f"CAST({score.points} AS BIGINT)")])
-    if model.grades:
-        answers["grade"] = banded(*((grade.max_probability, grade.name) for grade in model.grades))
-    return answers
-
-
-def _score(model: Model, values: list[str], query: Query) -> SqlScore:
-    columns = model.encoder.sql(values, query, bounded=not model.classifier.takes_features)
-    if score := model.fitted.sql(columns, query):
-        return score
-    raise InvalidError(
-        "no_sql",
-        f"This {model.classifier.type} model measures each row against stored rows or clusters, which is not written "
-        "as SQL. Use logistic, lda, qda, a linear kernel, additive, scorecard or boosted_trees.",
-    )
-
-
-def _calibrated(log_odds: str, recalibration: Recalibration, query: Query) -> str:
-    """The recalibrated log-odds. As in the service, a probability that has rounded to 0 or 1 is first moved in."""
-    probability, (at_zero, at_one) = query.define("uncalibrated", query.logistic(log_odds)), logit(np.array([0.0, 1.0]))
-    branches = [
-        (f"{log_odds} < {query.number(_LEAST_LOG_ODDS)}", query.number(at_zero)),
-        (f"{log_odds} < 0", log_odds),
-        (f"{probability} = 1", query.number(at_one)),
-    ]
-    intercept, slope = recalibration.line
-    moved_in = case(branches, f"ln({probability} / (1 - {probability}))")
-    return query.define("calibrated", query.linear(intercept, [slope], [moved_in]))
-
-
 def _steps(query: Query, selected: str) -> str:
     """A step for each layer of the query's values. A wide model's steps pass on only those that are still needed."""
     most = _MOST_COLUMNS[query.dialect]
+    if len(query.layers) > _MOST_STEPS:
+        raise _too_large(f"takes {len(query.layers):,} steps, one after another, and the limit is {_MOST_STEPS}")
     is_wide, needed, steps = sum(map(len, query.layers)) > most, names_in(selected), []
     for number, layer in reversed(list(enumerate(query.layers, 1))):
         passed_on = [name for earlier in query.layers[: number - 1] for name in earlier if name in needed]
@@ -115,4 +68,6 @@ def _comment(reference: str, dialect: Dialect) -> str:
 
 
 def _too_large(finding: str) -> InvalidError:
-    return InvalidError("sql_too_large", f"As SQL, this model {finding}. Use fewer features, levels or trees.")
+    return InvalidError(
+        "sql_too_large", f"As SQL, this model {finding}. Use fewer features, levels or trees, or shorter expressions."
+    )

@@ -1,6 +1,7 @@
 """Why a row got its answer: a baseline, plus one contribution per feature."""
 
-from typing import Literal, NamedTuple
+from math import inf, isfinite
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -9,13 +10,12 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.errors import TooLargeError
 from oddsmith.limits import Limits
 from oddsmith.parallel import parallel_map
+from oddsmith.scoring.decider import MOST_REASONS, NEGLIGIBLE
 from oddsmith.scoring.explain.shapley import game
 from oddsmith.scoring.model import Model
 
 Scale = Literal["log_odds", "probability"]
 
-MOST_REASONS = 4
-_NEGLIGIBLE = 1e-12
 _BLOCK_CELLS = 2**18
 
 
@@ -42,26 +42,54 @@ class Attribution(NamedTuple):
     def reasons(self) -> Ints:
         """(n, at most 4) indices of the features that raise the output, largest first, padded with -1."""
         order = np.argsort(-self.contributions, axis=1, kind="stable")[:, :MOST_REASONS]
-        return np.where(np.take_along_axis(self.contributions, order, axis=1) > _NEGLIGIBLE, order, -1)
+        return np.where(np.take_along_axis(self.contributions, order, axis=1) > NEGLIGIBLE, order, -1)
 
 
-def explain(model: Model, values: Floats) -> list[Explanation]:
+def explain(model: Model, values: Floats) -> list[dict[str, Any]]:
+    """Gives each row's `Explanation`, as plain data."""
     attribution = attribute(model, values)
     overflowed = ~np.isfinite(attribution.contributions.sum(axis=1))
     if overflowed.any():
         raise model.schema.overflow_error(values, overflowed)
-    names, scale = model.schema.names, scale_of(model)
     rows = zip(*(part.tolist() for part in (*attribution, attribution.reasons())), strict=True)
-    return [
-        Explanation(
-            scale=scale,
-            explained_class=model.classes[explained],
-            baseline=baseline,
-            reasons=[names[index] for index in reasons if index >= 0],
-            contributions=dict(zip(names, contributions, strict=True)),
-        )
-        for explained, baseline, contributions, reasons in rows
-    ]
+    scale = scale_of(model)
+    return [_explanation(model, scale, *row) for row in rows]
+
+
+def explain_one(model: Model, values: list[float]) -> dict[str, Any]:
+    """`explain` for one row of a model that `scores_one_row`."""
+    baseline, parts = attribute_one(model, values, model.encoder.encode_one(values))
+    if model.positive is None or not isfinite(sum(parts)):
+        return explain(model, np.array([values]))[0]
+    order = sorted(range(len(parts)), key=parts.__getitem__, reverse=True)[:MOST_REASONS]
+    return _explanation(
+        model, scale_of(model), model.positive, baseline, parts, [j for j in order if parts[j] > NEGLIGIBLE]
+    )
+
+
+def attribute_one(model: Model, values: list[float], x: list[float]) -> tuple[float, list[float]]:
+    """Gives one row's baseline and contributions, from its features' values and their encoding."""
+    own = model.fitted.contributions_one(x) if model.classifier.takes_features else None
+    if own is None:
+        attribution = attribute(model, np.array([values]))
+        return float(attribution.baselines[0]), attribution.contributions[0].tolist()
+    if model.recalibration is None:
+        return own
+    intercept, slope = model.recalibration.line
+    return intercept + slope * own[0], [slope * part for part in own[1]]
+
+
+def _explanation(
+    model: Model, scale: Scale, explained: int, baseline: float, contributions: list[float], reasons: list[int]
+) -> dict[str, Any]:
+    names = model.feature_names
+    return {
+        "scale": scale,
+        "explained_class": model.classes[explained],
+        "baseline": baseline,
+        "reasons": [names[index] for index in reasons if index >= 0],
+        "contributions": dict(zip(names, contributions, strict=True)),
+    }
 
 
 @np.errstate(all="ignore")
@@ -90,10 +118,18 @@ def is_additive(model: Model) -> bool:
     return model.fitted.is_additive or model.fitted.log_odds_weights() is not None
 
 
-def check_row_limit(model: Model, rows: int, limits: Limits, *, in_batch: bool = False) -> None:
-    """Only Shapley values are costly enough to limit."""
+def cost_of_explaining(model: Model) -> float:
+    """Roughly, the multiply-adds that explaining one row takes. Sampled Shapley values are never quick."""
+    if is_additive(model):
+        return 2 * model.cost_per_row + 100 * len(model.features)
+    return 20 * model.cost_per_row if scale_of(model) == "log_odds" else inf
+
+
+def check_row_limit(model: Model, rows: int, limits: Limits, *, asked: bool = True, in_batch: bool = False) -> None:
+    """Only Shapley values are costly enough to limit. Unless they were `asked` for, only sampled ones are."""
     limit = limits.max_prediction_rows if in_batch else limits.max_explained_rows
-    if rows > limit and not is_additive(model):
+    for_reasons = model.decider and model.decider.gives_score_reasons and scale_of(model) == "probability"
+    if rows > limit and (for_reasons or (asked and not is_additive(model))):
         way_out = "Set `top`, or split the dataset." if in_batch else "Split them, or score them as a dataset."
         raise TooLargeError(
             "too_many_explanations",

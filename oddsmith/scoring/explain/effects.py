@@ -7,9 +7,9 @@ import numpy as np
 from oddsmith.arrays import Floats
 from oddsmith.errors import InvalidError
 from oddsmith.scoring.explain.attribution import attribute, is_additive
+from oddsmith.scoring.inputs.levels import number_label
 from oddsmith.scoring.model import Model
 from oddsmith.scoring.population import as_binned
-from oddsmith.scoring.transforms.base import number_label
 from oddsmith.scoring.transforms.steps.missing_level import MISSING
 
 _POINTS_PER_INTERVAL = 6
@@ -88,4 +88,4 @@ def _categories(model: Model, index: int) -> list[tuple[str, float, float]]:
         )
     else:
         found = [(number_label(code), code, distribution.share_of(code)) for code in feature.special]
-    return found + [(MISSING, np.nan, distribution.missing)] * bool(model.imputes and distribution.missing)
+    return found + [(MISSING, np.nan, distribution.missing)] * bool(feature.accepts_missing and distribution.missing)

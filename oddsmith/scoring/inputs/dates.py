@@ -5,29 +5,14 @@ from datetime import UTC, date, datetime
 from math import nan
 from typing import Self
 
-from pydantic import BaseModel, Field
-
 from oddsmith.errors import quote
 from oddsmith.scoring.inputs.cells import USUAL_FOR_NUMBERS, Blanks
-from oddsmith.tabular.date_spelling import DateOrder, DateRules, TwoDigitYears
+from oddsmith.scoring.inputs.reading import DateReading
+from oddsmith.tabular.date_spelling import DateRules
 from oddsmith.tabular.profile import Column
 from oddsmith.tabular.spelling import level_number
 
 _DAY_ZERO = date(1970, 1, 1).toordinal()
-
-
-class DateReading(BaseModel, frozen=True, extra="forbid"):
-    """How the training file wrote one column's dates. What it left unsettled is refused in a request."""
-
-    order: DateOrder | None = Field(default=None, description="How 01/02/2024 is read.")
-    two_digit_years: TwoDigitYears | None = Field(
-        default=None, description="Whether Jan-62 is in the `past` (1962) or the `future` (2062)."
-    )
-    serials: bool = Field(default=False, description="Whether a number such as 45322 is a spreadsheet's count of days.")
-
-    @classmethod
-    def of(cls, column: Column) -> Self:
-        return cls(order=column.date_order, two_digit_years=column.two_digit_years, serials=column.date_serials)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from oddsmith.tabular.date_spelling import DateOrder, TwoDigitYears
 from oddsmith.tabular.options import MISSING_VALUES
 from oddsmith.tabular.profile import Column, DeclaredMissing
 from oddsmith.tabular.spelling import DecimalMark, missing_codes
@@ -23,6 +24,20 @@ class NumberReading(BaseModel, frozen=True, extra="forbid"):
     )
 
 
+class DateReading(BaseModel, frozen=True, extra="forbid"):
+    """How the training file wrote one column's dates. What it left unsettled is refused in a request."""
+
+    order: DateOrder | None = Field(default=None, description="How 01/02/2024 is read.")
+    two_digit_years: TwoDigitYears | None = Field(
+        default=None, description="Whether Jan-62 is in the `past` (1962) or the `future` (2062)."
+    )
+    serials: bool = Field(default=False, description="Whether a number such as 45322 is a spreadsheet's count of days.")
+
+    @classmethod
+    def of(cls, column: Column) -> Self:
+        return cls(order=column.date_order, two_digit_years=column.two_digit_years, serials=column.date_serials)
+
+
 class ModelReading(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """How the training cells were read. Every row that the model scores, by any route, is read by the same rules."""
 
@@ -38,6 +53,7 @@ class ModelReading(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         default=("letter_case", "spacing", "unicode_form"), description="How the spellings of one level may differ."
     )
     numbers: dict[str, NumberReading] = Field(default={}, description="For each column that held numbers.")
+    dates: dict[str, DateReading] = Field(default={}, description="For each column that held dates.")
     column_order: tuple[str, ...] = Field(
         default=(), description="The training file's columns, by which a body with no header is read."
     )
@@ -59,5 +75,12 @@ class ModelReading(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
                 for column in read
                 if column.type == "numeric"
             },
+            dates={column.name: DateReading.of(column) for column in read if column.type == "date"},
             column_order=tuple(column.name for column in columns),
         )
+
+    def plus(self, columns: Sequence[Column], used: Iterable[str]) -> Self:
+        """Adds how some more of the training dataset's columns were read."""
+        more = self.of(columns, self.missing_values, used)
+        by_column = ("declared_missing", "numbers", "dates")
+        return self.model_copy(update={name: getattr(more, name) | getattr(self, name) for name in by_column})

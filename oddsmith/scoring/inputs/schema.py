@@ -13,11 +13,13 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints, Mask
 from oddsmith.classifiers.design import UNSEEN
 from oddsmith.errors import MAX_FAULTS, Fault, InvalidError, listing, quote
-from oddsmith.scoring.inputs.cells import Blanks, LevelMatcher, LevelReader, NumberReader, Reader
-from oddsmith.scoring.inputs.columns import SentCells, count_cells, read_column
+from oddsmith.scoring.inputs.cells import Blanks, LevelMatcher, LevelReader, NumberReader
+from oddsmith.scoring.inputs.columns import Reader, SentCells, count_cells, read_column
+from oddsmith.scoring.inputs.dates import DateReader
 from oddsmith.scoring.inputs.features import Feature
-from oddsmith.scoring.inputs.reading import ModelReading, NumberReading
+from oddsmith.scoring.inputs.reading import DateReading, ModelReading, NumberReading
 from oddsmith.scoring.inputs.rows import Rows, refusal
+from oddsmith.scoring.lineage import Lineage
 from oddsmith.tabular.options import MISSING_VALUES
 from oddsmith.tabular.spelling import DecimalMark
 
@@ -30,16 +32,22 @@ _ABSENT = object()
 
 
 class InputSchema:
-    def __init__(
-        self, features: Sequence[Feature], reading: ModelReading, *, accepts_blanks: bool, accepts_unseen: bool
-    ) -> None:
-        self.features, self.reading = features, reading
-        self.names = [feature.name for feature in features]
-        self.accepts_blanks, self.accepts_unseen = accepts_blanks, accepts_unseen
+    """Reads a model's `inputs`, whose `names` a row must have, and derives its `features` from them."""
+
+    def __init__(self, lineage: Lineage, reading: ModelReading, not_all_blank: int = 0) -> None:
+        """A row is refused if the first `not_all_blank` inputs are all blank."""
+        self.lineage, self.reading, self.not_all_blank = lineage, reading, not_all_blank
+        self.inputs, self.features = lineage.inputs, lineage.features
+        self.names = [column.name for column in self.inputs]
         self._blanks = Blanks().plus(reading.missing_values, reading.decimal)
-        self.readers = {feature.name: self._reader_for(feature) for feature in features}
-        self._low = [0.0 if feature.min is None else feature.min for feature in features]
-        self._high = [inf if feature.max is None else feature.max for feature in features]
+        self.readers = {column.name: self._reader_for(column) for column in self.inputs}
+        self.derived_features = [(j, it) for j, it in enumerate(self.features) if it.name not in self.readers]
+        self._low = [0.0 if feature.min is None else feature.min for feature in self.features]
+        self._high = [inf if feature.max is None else feature.max for feature in self.features]
+
+    @property
+    def answers_empty_rows(self) -> bool:
+        return not self.not_all_blank and all(feature.accepts_missing for feature in self.features)
 
     def described_by(self, missing_values: Iterable[str], decimal: DecimalMark | None = None) -> "InputSchema":
         """The schema for one table, of which its sender has said this much. The model's missing words still hold."""
@@ -48,13 +56,11 @@ class InputSchema:
         return schema
 
     def read(self, columns: Mapping[str, SentCells]) -> Rows:
-        """From cells by column name. Columns that are no feature are ignored."""
-        return self._read(columns, self.readers, None, self.accepts_blanks)
+        """From cells by column name. Columns that are no input are ignored."""
+        return self._read(columns, self.readers, None)
 
     def read_records(self, records: Sequence[Any]) -> Rows:
         """From one object for each row, as JSON gives them."""
-        if len(records) == 1 and (row := self.read_sound_record(records[0])):
-            return Rows(np.array([row]), {}, {})
         try:
             return self.read({name: [record[name] for record in records] for name in self.names})
         except (KeyError, TypeError):
@@ -64,13 +70,24 @@ class InputSchema:
             raise refusal(faults)
         return self.read({name: [record.get(name, _ABSENT) for record in records] for name in self.names})
 
-    def read_sound_record(self, record: Any) -> list[float] | None:
-        """The same readers, without an array for each column. None if there is any fault to report."""
+    def read_one(self, record: Any) -> tuple[list[float], list[float], dict[str, list[str]]] | None:
+        """Gives one row's inputs, features and flags in plain floats, or None if it has a fault to report."""
         try:
-            row: list[Any] = [reader.read(record[name]) for name, reader in self.readers.items()]
+            inputs: list[Any] = [reader.read(record[name]) for name, reader in self.readers.items()]
         except (KeyError, TypeError):
             return None
-        return None if None in row or (not self.accepts_blanks and any(map(isnan, row))) else row
+        if None in inputs:
+            for index, column in enumerate(self.inputs):
+                if inputs[index] is None:
+                    if not _is_new_level(column, record[column.name]):
+                        return None
+                    inputs[index] = UNSEEN
+        values = self.lineage.apply_one(inputs)
+        if all(map(le, self._low, values)) and all(map(le, values, self._high)) and self.lineage.is_direct:
+            return inputs, values, {}
+        flags = self._flags_of_one(values)
+        is_empty = self.not_all_blank and all(map(isnan, inputs[: self.not_all_blank]))
+        return None if flags is None or is_empty else (inputs, values, flags)
 
     def read_table(self, table: "Table", *, keep_incomplete: bool = False) -> Rows:
         """From a stored dataset or a request's body, whose own missing words and decimal mark count too."""
@@ -78,14 +95,15 @@ class InputSchema:
         readers = self.described_by(table.missing_values).readers
         columns: dict[str, SentCells] = {}
         for name, reader in readers.items():
-            if isinstance(reader, LevelReader):
+            if not isinstance(reader, NumberReader):
                 columns[name] = table.written_labels(name)
+                readers[name] = reader.for_column(table.columns[name]) if isinstance(reader, DateReader) else reader
                 continue
             written = table.written(name)
             if table.columns[name].percent == "fraction" and reader.trained.percent == "sign":
                 written = replace(written, numbers=np.round(100 * written.numbers, 12))
             columns[name], readers[name] = written, replace(reader, decimal=written.decimal or reader.decimal)
-        return self._read(columns, readers, table.lines, self.accepts_blanks or keep_incomplete)
+        return self._read(columns, readers, table.lines, keep_incomplete=keep_incomplete)
 
     def read_classes(self, table: "Table", target: str, classes: Sequence[str]) -> Ints:
         """(n,) each row's class, or -1 where it has none. A class that the model never saw is refused."""
@@ -100,8 +118,6 @@ class InputSchema:
 
     def flags(self, values: Floats) -> dict[str, Mask]:
         """For each of `FLAGS` that any cell has, the cells (n, features) that have it."""
-        if len(values) == 1 and self.is_ordinary(values.tolist()[0]):
-            return {}
         is_beyond = (values < self._low) | (values > self._high)
         masks = {"imputed": np.isnan(values)}
         if is_beyond.any():
@@ -112,9 +128,16 @@ class InputSchema:
             masks |= {"outside_range": is_beyond & ~has_levels, "unseen": is_beyond & has_levels}
         return {flag: masks[flag] for flag in FLAGS if flag in masks and masks[flag].any()}
 
-    def is_ordinary(self, row: list[float]) -> bool:
-        """Whether a row surely has no flag. NumPy would take longer over this than over the prediction."""
-        return all(map(le, self._low, row)) and all(map(le, row, self._high))
+    def _flags_of_one(self, values: list[float]) -> dict[str, list[str]] | None:
+        """Names the features that have each flag. None if one has a value that it does not accept."""
+        found: dict[str, list[str]] = {}
+        for feature, low, value, high in zip(self.features, self._low, values, self._high, strict=True):
+            if not low <= value <= high and value not in feature.special:
+                flag = "imputed" if value != value else "outside_range" if feature.levels is None else "unseen"
+                if not {"imputed": feature.accepts_missing, "unseen": feature.accepts_unseen}.get(flag, True):
+                    return None
+                found.setdefault(flag, []).append(feature.name)
+        return {flag: found[flag] for flag in FLAGS if flag in found} if found else found
 
     def overflow_fault(self, values: Floats, row: int) -> Fault:
         """Blames the row's number that is furthest from its training range."""
@@ -124,7 +147,7 @@ class InputSchema:
         index = int(np.where(np.isnan(excess) | np.isinf(high), -np.inf, excess).argmax())
         return Fault(
             row=row,
-            column=self.names[index],
+            column=self.features[index].name,
             message=f"{values[row, index]:g} is too large for this model's arithmetic; "
             f"it was trained on {low[index]:g} to {high[index]:g}. Check its units.",
         )
@@ -134,8 +157,10 @@ class InputSchema:
         return refusal([self.overflow_fault(values, row) for row in rows], "value_too_large")
 
     def _reader_for(self, feature: Feature) -> Reader:
-        if feature.levels:
+        if feature.levels is not None:
             return self._level_reader(feature.name, feature.levels)
+        if feature.type == "date":
+            return DateReader(self.reading.dates.get(feature.name, DateReading()), self._blanks_of(feature.name))
         trained = self.reading.numbers.get(feature.name) or NumberReading(decimal=self.reading.decimal)
         return NumberReader(feature, trained, self._blanks_of(feature.name))
 
@@ -147,41 +172,59 @@ class InputSchema:
         return self._blanks.plus_declared(self.reading.declared_missing.get(name))
 
     def _read(
-        self, columns: Mapping[str, SentCells], readers: Mapping[str, Reader], lines: Ints | None, accepts_blanks: bool
+        self,
+        columns: Mapping[str, SentCells],
+        readers: Mapping[str, Reader],
+        lines: Ints | None,
+        *,
+        keep_incomplete: bool = False,
     ) -> Rows:
         self._require(columns)
         lengths = {name: count_cells(columns[name]) for name in self.names}
         if len(set(lengths.values())) > 1:
             shown = ", ".join(f"{quote(name)} has {length}" for name, length in lengths.items())
             raise InvalidError("unequal_columns", f"Every column needs the same number of rows, but {shown}.")
-        values = np.empty((max(lengths.values()), len(lengths)), order="F")
+        inputs = np.empty((max(lengths.values()), len(lengths)), order="F")
         faults, unread = {}, {}
-        for out, (name, reader) in zip(values.T, readers.items(), strict=True):
-            if cells := read_column(columns[name], reader, out):
-                unread[name] = cells
-                if self.accepts_unseen and isinstance(reader, LevelReader):
-                    out[[row for row, cell in cells.items() if isinstance(cell, str | int | float)]] = UNSEEN
-            if (cells or not accepts_blanks) and (found := dict(self._faults(out, cells, reader, accepts_blanks))):
-                faults[name] = found
-        return Rows(values, faults, unread, lines)
+        for out, column, reader in zip(inputs.T, self.inputs, readers.values(), strict=True):
+            if cells := read_column(columns[column.name], reader, out):
+                unread[column.name] = cells
+                out[[row for row, cell in cells.items() if _is_new_level(column, cell)]] = UNSEEN
+            accepts_blanks = column.accepts_missing or keep_incomplete
+            if (cells or not accepts_blanks) and (found := dict(_faults(out, cells, reader, accepts_blanks))):
+                faults[column.name] = found
+        rows = Rows(
+            self.lineage.apply(inputs),
+            inputs,
+            faults,
+            unread,
+            lines,
+            [] if keep_incomplete else self._empty(inputs, unread),
+        )
+        return rows._replace(faults=faults | self._derived_faults(rows, keep_incomplete))
 
-    def _faults(
-        self, values: Floats, unread: Mapping[int, object], reader: Reader, accepts_blanks: bool
-    ) -> Iterator[tuple[int, str]]:
-        if not len(rows := np.flatnonzero(np.isnan(values))):
-            return
-        blank = f"The value is missing, and this model does not impute. Send {reader.allowed}."
-        messages: dict[str, str] = {}
-        for row in rows.tolist():
-            if row not in unread:
-                if not accepts_blanks:
-                    yield row, blank
-            elif (cell := unread[row]) is _ABSENT:
-                yield row, "The column is missing." + (" Send null to have it imputed." if self.accepts_blanks else "")
-            elif isinstance(cell, str):
-                yield row, messages.get(cell) or messages.setdefault(cell, reader.complaint(cell.strip()))
-            else:
-                yield row, reader.complaint(cell)
+    def _empty(self, inputs: Floats, unread: Mapping[str, Mapping[int, object]]) -> list[int]:
+        if not self.not_all_blank:
+            return []
+        rows = np.flatnonzero(np.isnan(inputs[:, 0]))
+        rows = rows[np.isnan(inputs[rows, : self.not_all_blank]).all(axis=1)]
+        return [row for row in rows.tolist() if not any(row in cells for cells in unread.values())]
+
+    def _derived_faults(self, rows: Rows, keep_incomplete: bool) -> dict[str, dict[int, str]]:
+        """Finds the sound rows whose derived features are blank or new, where that is refused."""
+        faults = {}
+        for index, feature in self.derived_features:
+            values = rows.values[:, index]
+            is_blank = np.isnan(values) & (not feature.accepts_missing and not keep_incomplete)
+            is_new = (values == UNSEEN) & (feature.levels is not None and not feature.accepts_unseen)
+            if len(refused := np.flatnonzero((is_blank | is_new) & ~rows.faulty)):
+                origin = f"Derived from {listing(self.lineage.inputs_of(feature.name))}, it"
+                blank, new = (
+                    f"{origin} is blank, and this model does not impute.",
+                    f"{origin} has a level not seen in training.",
+                )
+                faults[feature.name] = {row: blank if is_blank[row] else new for row in refused.tolist()}
+        return faults
 
     def _require(self, present: Mapping[str, object]) -> None:
         if absent := [name for name in self.names if name not in present]:
@@ -190,6 +233,30 @@ class InputSchema:
                 f"There is no column {listing(absent)}. The model needs {listing(self.names, 30)}.",
                 [Fault(column=name, message="The column is missing.") for name in absent],
             )
+
+
+def _is_new_level(column: Feature, cell: object) -> bool:
+    """Tells whether a cell that could not be read is accepted, as a level that training lacked."""
+    return column.accepts_unseen and column.levels is not None and isinstance(cell, str | int | float)
+
+
+def _faults(
+    values: Floats, unread: Mapping[int, object], reader: Reader, accepts_blanks: bool
+) -> Iterator[tuple[int, str]]:
+    if not len(rows := np.flatnonzero(np.isnan(values))):
+        return
+    blank = f"The value is missing, and this model does not impute. Send {reader.allowed}."
+    messages: dict[str, str] = {}
+    for row in rows.tolist():
+        if row not in unread:
+            if not accepts_blanks:
+                yield row, blank
+        elif (cell := unread[row]) is _ABSENT:
+            yield row, "The column is missing." + (" Send null to have it imputed." if accepts_blanks else "")
+        elif isinstance(cell, str):
+            yield row, messages.get(cell) or messages.setdefault(cell, reader.complaint(cell.strip()))
+        else:
+            yield row, reader.complaint(cell)
 
 
 def _adapted(reader: Reader, missing_values: Iterable[str], decimal: DecimalMark | None = None) -> Reader:

@@ -11,6 +11,9 @@ from oddsmith.classifiers.plain import from_plain, to_plain
 from oddsmith.errors import TooLargeError
 from oddsmith.limits import Limits
 from oddsmith.scoring.explain import attribution
+from oddsmith.scoring.expressions.compiler import Compiler
+from oddsmith.scoring.expressions.syntax import parse
+from oddsmith.scoring.expressions.tree import inputs_behind
 from oddsmith.scoring.model import Model
 from oddsmith.scoring.model_file import container
 from oddsmith.scoring.model_file.manifest import FORMAT, Manifest, damaged, read_manifest, require
@@ -33,7 +36,12 @@ def dump(model: Model) -> bytes:
         terms=model.encoder.terms,
         support_rows=None if model.support_rows is None else model.support_rows.tolist(),
         population=model.population,
-        recalibration=model.recalibration,
+        decision_settings=model.decision_settings,
+        inputs=model.fit_inputs,
+        refuses_empty_rows=model.refuses_empty_rows,
+        derived=dict(model.derived),
+        selection=model.selection,
+        leaderboard=model.leaderboard,
         fitted=fitted,
     )
     return container.pack(manifest.model_dump_json(), arrays)
@@ -61,13 +69,41 @@ def load(data: bytes, limits: Limits | None = None) -> Model:
         support_rows=None if support is None else np.array(manifest.support_rows),
         described=manifest.population,
         reading=manifest.reading,
-        recalibration=manifest.recalibration,
+        decision_settings=manifest.decision_settings,
+        fit_inputs=manifest.inputs,
+        refuses_empty_rows=manifest.refuses_empty_rows,
+        derived=manifest.derived,
+        selection=manifest.selection,
+        leaderboard=manifest.leaderboard,
     )
     if limits:
         with np.errstate(all="ignore"):
+            _check_lineage(model)
             _check_plausible(model)
             _check_answers(model)
     return model
+
+
+def _check_lineage(model: Model) -> None:
+    """Each tree is that of its text, and the inputs are exactly those that lead to the features."""
+    policy, by_name = model.decision_settings.policy, {column.name: column for column in model.inputs}
+    expressions = [*model.derived.values(), *(policy.rules + policy.offers if policy else ())]
+    require({"expressions": all(parse("the model file", it.text).nodes == it.nodes for it in expressions)})
+    needed, names = inputs_behind(model.feature_names, model.derived), [column.name for column in model.fit_inputs]
+    are_distinct = len(by_name) == len(model.inputs) and by_name.keys().isdisjoint(model.derived)
+    require({"inputs": are_distinct and sorted(needed) == sorted(names) and list(by_name)[: len(names)] == names})
+    compiler = Compiler(model.inputs, model.derived)
+    for feature in model.features:
+        kind, sent = compiler.column(feature.name).type, by_name.get(feature.name)
+        is_number = kind in ("numeric", "null")
+        if sent:
+            suits = (
+                sent.model_copy(update={"levels": sent.levels and sent.levels[: len(feature.levels or ())]}) == feature
+            )
+        else:
+            suits = is_number if feature.levels is None else kind != "date"
+        require({"features": suits})
+    require({"policy": policy is None or model.decider is not None})
 
 
 def _check_plausible(model: Model) -> None:
@@ -91,7 +127,7 @@ def _check_plausible(model: Model) -> None:
 def _check_limits(manifest: Manifest, limits: Limits) -> None:
     sizes = {
         "max_classes": len(manifest.classes),
-        "max_columns": len(manifest.features),
+        "max_columns": max(len(manifest.features), len(manifest.inputs)),
         "max_levels": max(
             len(feature.levels or ()) * (manifest.recipe.transform_of(feature.name).pool is None)
             for feature in manifest.features
@@ -107,9 +143,9 @@ def _check_limits(manifest: Manifest, limits: Limits) -> None:
 
 def _check_answers(model: Model) -> None:
     """Numbers that are each in range can still overflow together."""
-    has_levels, typical = [feature.levels is not None for feature in model.features], model.typical_values
-    blank = np.where(model.schema.accepts_blanks, np.nan, typical)
-    unseen = np.where(np.logical_and(has_levels, model.schema.accepts_unseen), UNSEEN, typical)
+    typical = model.typical_values
+    blank = np.where([feature.accepts_missing for feature in model.features], np.nan, typical)
+    unseen = np.where([it.accepts_unseen and it.levels is not None for it in model.features], UNSEEN, typical)
     rows = np.array([typical, blank, unseen, *model.population.background])
     require({"blanks": model.classifier.takes_features or not np.isnan(model.encoder.encode(rows)).any()})
     overflows = model.predict_unchecked(rows).overflowed().any()

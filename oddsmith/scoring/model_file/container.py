@@ -8,8 +8,8 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from oddsmith.classifiers.fitted import Arrays
 from oddsmith.errors import TooLargeError, UnreadableError, quote
@@ -43,7 +43,7 @@ def unpack(data: bytes, limits: Limits | None) -> tuple[Any, Arrays]:
             if limits:
                 _check_unpacked_size(sum(member.file_size for member in archive.infolist()), limits.max_upload_bytes)
                 _check_unpacked_size(manifest.file_size, _MOST_MANIFEST_BYTES, _MANIFEST)
-            document = orjson.loads(_read(archive, manifest))
+            document = from_json(_read(archive, manifest), allow_inf_nan=False)
             return document, {name.removesuffix(".npy"): _array(_read(archive, it)) for name, it in members.items()}
     except (BadZipFile, KeyError, ValueError, EOFError, RuntimeError, OSError, OverflowError, zlib.error) as error:
         cause = f"it has no {_MANIFEST}" if isinstance(error, KeyError) else quote(str(error), 100)

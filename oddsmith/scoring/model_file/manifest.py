@@ -6,10 +6,12 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from oddsmith.classifiers.catalogue import AnyClassifier
 from oddsmith.errors import InvalidError, Notice, quote
-from oddsmith.scoring.calibration import Recalibration
+from oddsmith.scoring.choices import LeaderboardEntry, Selected
+from oddsmith.scoring.decision_settings import DecisionSettings
+from oddsmith.scoring.expressions.tree import Expression
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.inputs.reading import ModelReading
-from oddsmith.scoring.model_file import format_1
+from oddsmith.scoring.model_file import format_1, format_2
 from oddsmith.scoring.population import Population
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.scoring.transforms.chain import Chain
@@ -17,7 +19,8 @@ from oddsmith.scoring.transforms.encoding import Encoder
 from oddsmith.scoring.transforms.terms import Term, are_well_formed
 from oddsmith.scoring.tuning import Tuning
 
-FORMAT = 2
+FORMAT = 3
+_UPGRADES = {1: format_1.upgraded, 2: format_2.upgraded}
 
 _Position = Annotated[int, Field(ge=0, lt=2**53)]
 
@@ -31,13 +34,18 @@ class Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
     rows: _Position
     warnings: tuple[Notice, ...]
     tuning: Tuning | None
+    selection: tuple[Selected, ...] | None
+    leaderboard: tuple[LeaderboardEntry, ...] | None
     reading: ModelReading
+    inputs: tuple[Feature, ...] = Field(min_length=1)
+    refuses_empty_rows: bool
+    derived: dict[str, Expression]
     features: tuple[Feature, ...] = Field(min_length=1)
     chains: tuple[Chain, ...]
     terms: tuple[Annotated[Term, Field(max_length=20)], ...] = Field(min_length=1)
     support_rows: list[_Position] | None
     population: Population
-    recalibration: Recalibration | None
+    decision_settings: DecisionSettings
     fitted: dict[str, Any]
 
     def encoder(self) -> Encoder:
@@ -50,10 +58,9 @@ class Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
         rules = {
             "classes": len(set(self.classes)) == len(self.classes),
             "positive class": self.positive in ((0, 1) if two_classes else (None,)),
-            "threshold": two_classes or self.recipe.threshold is None,
-            "grades and calibration": two_classes or not (self.recipe.grades or self.recalibration),
-            "classifier type": self.classifier.type == self.recipe.classifier.type,
-            "features": names == self.recipe.features and len(set(names)) == len(names),
+            "threshold, grades, calibration or policy": two_classes or self.decision_settings == DecisionSettings(),
+            "classifier type": self.recipe.classifier.type in (self.classifier.type, "auto"),
+            "features": len(set(names)) == len(names) and all(feature.can_be_fitted for feature in self.features),
             "steps": suited and are_well_formed(self.terms, self.encoder().shapes),
             "terms": not self.classifier.takes_features or self.terms == tuple(((j, 0),) for j in range(len(names))),
             "training summary": self.population.describes(len(names), len(self.terms), len(self.classes)),
@@ -70,7 +77,9 @@ def read_manifest(document: Any) -> Manifest:
             "newer_model", f"The model file has format {found}, newer than this release's {FORMAT}. Upgrade Oddsmith."
         )
     try:
-        return Manifest.model_validate(format_1.upgraded(document) if type(found) is int and found == 1 else document)
+        while type(found) is int and found in _UPGRADES:
+            document, found = _UPGRADES[found](document), found + 1
+        return Manifest.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(f"{quote('.'.join(map(str, first['loc'])) or 'its description')}: {first['msg']}") from None

@@ -1,8 +1,8 @@
 """The contract of a feature's steps.
 
-A feature's values are numbers, or level codes with `UNSEEN` for a new level; NaN is a blank. `Step`s change them,
-and a `Basis` then turns them into columns of the design. Each says what it does three times: for a column, for one
-value (which plain floats do many times faster than NumPy), and as SQL. Tests hold the three equal.
+A feature's values are numbers, or level codes with `UNSEEN` for a new level; NaN is a blank. `Step`s change them, by
+adding operations to a program. A `Basis` then turns them into columns of the design. It may make hundreds at once, so
+it has its own code for a column, for one value and for SQL, which tests hold equal.
 """
 
 from abc import ABC, abstractmethod
@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints, Mask
+from oddsmith.scoring.expressions.program import Program
 from oddsmith.scoring.transforms.settings import Transform
 from oddsmith.sql import Query
 
@@ -66,15 +67,13 @@ class Step(_Fitted):
     """A change to a feature's values."""
 
     @abstractmethod
+    def add_to(self, program: Program, value: int) -> int:
+        """Adds the step's operations on the slot `value`, and gives the slot of the result."""
+
     def apply(self, values: Floats) -> Floats:
-        """(n,) to (n,), leaving `values` as it is."""
-
-    @abstractmethod
-    def apply_one(self, value: float) -> float: ...
-
-    @abstractmethod
-    def sql(self, value: str, query: Query) -> str:
-        """The step as a SQL expression. `value` is a name, and NULL for a blank."""
+        """From (n,) to (n,)."""
+        program = Program(1)
+        return program.run(values[:, None], [self.add_to(program, 0)])[:, 0]
 
     def levels_after(self, levels: Levels) -> Levels:
         return levels
@@ -107,11 +106,6 @@ class Basis(_Fitted):
     def is_identity(self) -> bool:
         """Whether its one column is the values themselves."""
         return False
-
-
-def number_label(value: float) -> str:
-    """The shortest spelling: 25, not 25.0."""
-    return repr(float(value)).removesuffix(".0")
 
 
 def with_level(levels: Sequence[str], added: str) -> tuple[str, ...]:

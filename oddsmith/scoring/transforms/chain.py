@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 
 from oddsmith.arrays import Floats
+from oddsmith.scoring.expressions.program import Program
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.transforms.base import Levels, Options, TrainingColumn
 from oddsmith.scoring.transforms.catalogue import BASES, STEPS, AnyBasis, AnyStep
 from oddsmith.scoring.transforms.steps.indicators import Indicators
+from oddsmith.scoring.transforms.steps.missing_level import MissingLevel
 from oddsmith.sql import Query
 
 
@@ -44,8 +46,9 @@ class Chain:
         return self.basis.suits(levels) and (self.indicators is None or self.indicators.suits(feature.levels))
 
     @property
-    def is_identity(self) -> bool:
-        return not self.steps and self.indicators is None and self.basis.is_identity
+    def passes_values_on(self) -> bool:
+        """Whether its one column is the values after the steps."""
+        return self.indicators is None and self.basis.is_identity
 
     def levels(self, feature: Feature) -> Levels:
         """The levels after the steps."""
@@ -55,6 +58,17 @@ class Chain:
         label = reduce(lambda label, step: step.label_after(label), self.steps, feature.name)
         names = self.basis.names(feature.name, label, self.levels(feature))
         return names + self.indicators.names(feature.name, feature.name, None) if self.indicators else names
+
+    def blank_column(self, feature: Feature) -> int | None:
+        """The one of its columns that marks a blank, if any does."""
+        count = len(self.names(feature))
+        if self.indicators and self.indicators.blank:
+            return count - 1 - len(self.indicators.codes)
+        return count - 1 if any(isinstance(step, MissingLevel) for step in self.steps) else None
+
+    def add_steps(self, program: Program, value: int) -> int:
+        """Adds the steps on the slot `value`, and gives the slot of the result."""
+        return reduce(lambda slot, step: step.add_to(program, slot), self.steps, value)
 
     def apply(self, values: Floats) -> Floats:
         """The values (n,) after the steps."""
@@ -68,16 +82,10 @@ class Chain:
             out = out[:split]
         self.basis.write(self.apply(values), out)
 
-    def of_one(self, value: float) -> list[float]:
-        changed = value
-        for step in self.steps:
-            changed = step.apply_one(changed)
+    def of_one(self, value: float, changed: float) -> list[float]:
+        """One row's columns, from its value before and after the steps."""
         columns = self.basis.of_one(changed)
         return columns + self.indicators.of_one(value) if self.indicators else columns
 
-    def sql(self, feature: Feature, value: str, query: Query, largest: float | None) -> list[str]:
-        """After the steps, a number is held within ±`largest`."""
-        changed = reduce(lambda name, step: query.define(feature.name, step.sql(name, query)), self.steps, value)
-        if largest and feature.levels is None:
-            changed = query.define(feature.name, query.clamp(changed, -largest, largest))
+    def sql(self, value: str, changed: str, query: Query) -> list[str]:
         return self.basis.sql(changed, query) + (self.indicators.sql(value, query) if self.indicators else [])

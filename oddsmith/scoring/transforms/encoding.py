@@ -9,6 +9,7 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints
 from oddsmith.classifiers.base import Classifier
 from oddsmith.classifiers.numerics.coded import CodedMatrix, Matrix
+from oddsmith.scoring.expressions.program import Program, RowFunction
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.transforms.chain import Chain
 from oddsmith.scoring.transforms.steps.dummies import Dummies
@@ -85,8 +86,14 @@ class Encoder:
         largest = (
             max(10 ** (_LARGEST_EXPONENT // len(self.terms[-1])), *(1e3 * end for end in trained)) if bounded else None
         )
-        parts = zip(self.chains, self.features, values, strict=True)
-        columns = [chain.sql(feature, value, query, largest) for chain, feature, value in parts]
+        program, slots = self._steps
+        columns = []
+        for chain, feature, value, changed in zip(
+            self.chains, self.features, values, program.sql(values, slots, query), strict=True
+        ):
+            if largest and feature.levels is None:
+                changed = query.define(feature.name, query.clamp(changed, -largest, largest))
+            columns.append(chain.sql(value, changed, query))
         products = [[columns[feature][column] for feature, column in term] for term in self.terms]
         return [factors[0] if len(factors) == 1 else f"({' * '.join(factors)})" for factors in products]
 
@@ -114,9 +121,12 @@ class Encoder:
         return result
 
     def _columns_of_one(self, row: list[float]) -> list[float]:
+        changed = self._steps_of_one(row)
+        if self._passes_values_on:
+            return changed
         columns: list[float] = []
-        for chain, value in zip(self.chains, row, strict=True):
-            columns += chain.of_one(value)
+        for chain, before, after in zip(self.chains, row, changed, strict=True):
+            columns += chain.of_one(before, after)
         return columns
 
     def _encode_block(self, values: Floats) -> Floats:
@@ -193,4 +203,20 @@ class Encoder:
 
     @cached_property
     def _is_identity(self) -> bool:
-        return self._kept is None and not self._products and all(chain.is_identity for chain in self.chains)
+        has_steps = any(chain.steps for chain in self.chains)
+        return self._kept is None and not self._products and self._passes_values_on and not has_steps
+
+    @cached_property
+    def _passes_values_on(self) -> bool:
+        return all(chain.passes_values_on for chain in self.chains)
+
+    @cached_property
+    def _steps(self) -> tuple[Program, list[int]]:
+        """Every feature's steps as one program, and the slot of each one's result."""
+        program = Program(len(self.chains))
+        return program, [chain.add_steps(program, index) for index, chain in enumerate(self.chains)]
+
+    @cached_property
+    def _steps_of_one(self) -> RowFunction:
+        program, slots = self._steps
+        return program.for_one_row(slots)

@@ -6,6 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
 
+from oddsmith.tabular.spelling import level_key
+
 _Number = Annotated[float, Field(strict=True, ge=-1e100, le=1e100)]
 _Share = Annotated[float, Field(strict=True, ge=0, le=1)]
 
@@ -15,7 +17,7 @@ class Traits:
     """What the checks, the resampling, the training form and the command line need to know of a step."""
 
     label: str
-    entry: Literal["number", "numbers", "flag", "direction"]
+    entry: Literal["number", "numbers", "flag", "direction", "groups"]
     example: str = ""
     for_levels: bool = False
     learns: bool = True
@@ -27,10 +29,11 @@ class Traits:
 class Transform(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Steps for one feature, applied in this order. Each is fitted on the training rows, so inside every fold."""
 
-    special: Annotated[tuple[_Number, ...] | None, Traits("Special codes", "numbers", "-7, -8")] = Field(
+    special: Annotated[tuple[_Number, ...] | None, Traits("Special values", "numbers", "-7, -8")] = Field(
         default=None,
         max_length=50,
-        description="Codes that are no quantity, such as -7 for no record. Each gains a 0/1 term or a bin.",
+        description="Values that are no quantity, such as -7 for no record. Each gains a 0/1 term or a bin, "
+        "and is blank in an expression's arithmetic. The types that take features whole find them, unless it is given.",
     )
     clip: Annotated[tuple[_Share, ...] | None, Traits("Clip to quantiles", "numbers", "0.01, 0.99")] = Field(
         default=None, min_length=2, max_length=2, description="Hold numbers between these two training quantiles."
@@ -47,6 +50,15 @@ class Transform(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     pool: Annotated[float | None, Traits("Pool levels under", "number", "1%", for_levels=True)] = Field(
         default=None, strict=True, gt=0, lt=1, description="Levels under this share of the rows become `(other)`."
     )
+    groups: Annotated[
+        tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...] | None,
+        Traits("Groups of levels", "groups", "own, parents; rent", for_levels=True, learns=False),
+    ] = Field(
+        default=None,
+        min_length=1,
+        max_length=100,
+        description="A scorecard's bins, each a list of levels. Levels that none names share one more.",
+    )
     monotone: Annotated[Literal["increasing", "decreasing"] | None, Traits("Direction", "direction")] = Field(
         default=None,
         description="The way that the positive class's probability must move as the number rises. "
@@ -57,6 +69,10 @@ class Transform(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def _steps_agree(self) -> Self:
         if self.spline and self.cuts:
             raise ValueError("give `spline` or `cuts`, not both")
+        if self.pool and self.groups:
+            raise ValueError("give `pool` or `groups`, not both")
+        if len(named := [level_key(level) for group in self.groups or () for level in group]) > len(set(named)):
+            raise ValueError("`groups` names a level more than once")
         for name, numbers in (("clip", self.clip), ("cuts", self.cuts)):
             if any(second <= first for first, second in pairwise(numbers or ())):
                 raise ValueError(f"the numbers of `{name}` must rise")

@@ -24,9 +24,10 @@ from oddsmith.training.building.screened import Flag, PeriodCount, Screened, Scr
 from oddsmith.training.building.sensitive import sensitive_subject
 from oddsmith.training.building.stability import instability
 from oddsmith.training.building.working_model import MAX_BINS, Singles, centred_ranks, correlations
-from oddsmith.training.cases import Cases, prepare
+from oddsmith.training.cases import Cases
 from oddsmith.training.codes import find_codes
 from oddsmith.training.leaks import find_leaks
+from oddsmith.training.preparation import prepare
 
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table

@@ -3,9 +3,9 @@ from typing import Literal, Self
 
 import numpy as np
 
-from oddsmith.arrays import Floats
+from oddsmith.scoring.expressions import operations as ops
+from oddsmith.scoring.expressions.program import Program
 from oddsmith.scoring.transforms.base import Levels, Options, Step, TrainingColumn
-from oddsmith.sql import Query, case
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,9 @@ class Clip(Step):
     def suits(self, levels: Levels) -> bool:
         return levels is None and self.low <= self.high
 
-    def apply(self, values: Floats) -> Floats:
-        clipped = values.clip(self.low, self.high)
-        return np.where(np.isin(values, self.spared), values, clipped) if self.spared else clipped
-
-    def apply_one(self, value: float) -> float:
-        if value in self.spared:
-            return value
-        return self.low if value < self.low else self.high if value > self.high else value
-
-    def sql(self, value: str, query: Query) -> str:
-        spared = ((f"{value} = {query.number(code)}", value) for code in self.spared)
-        return case(spared, query.clamp(value, self.low, self.high))
+    def add_to(self, program: Program, value: int) -> int:
+        raised = program.add(ops.EXTREMES["GREATEST"], value, program.constant(self.low))
+        clipped = program.add(ops.EXTREMES["LEAST"], raised, program.constant(self.high))
+        if not self.spared:
+            return clipped
+        return program.add(ops.CHOOSE, program.add(ops.is_among(self.spared), value), value, clipped)

@@ -1,13 +1,10 @@
 from dataclasses import dataclass
-from math import isnan
 from typing import Literal, Self
 
-import numpy as np
-
-from oddsmith.arrays import Floats
+from oddsmith.scoring.expressions import operations as ops
+from oddsmith.scoring.expressions.program import Program
 from oddsmith.scoring.inputs.features import typical_value
 from oddsmith.scoring.transforms.base import Levels, Options, Step, TrainingColumn
-from oddsmith.sql import Query
 
 
 @dataclass(frozen=True)
@@ -16,14 +13,8 @@ class Fill(Step):
 
     fill: float
 
-    def apply(self, values: Floats) -> Floats:
-        return np.where(np.isnan(values), self.fill, values)
-
-    def apply_one(self, value: float) -> float:
-        return self.fill if isnan(value) else value
-
-    def sql(self, value: str, query: Query) -> str:
-        return f"COALESCE({value}, {query.number(self.fill)})"
+    def add_to(self, program: Program, value: int) -> int:
+        return program.add(ops.FILL, value, program.constant(self.fill))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from typing import Literal, Self
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.scoring.transforms.base import Basis, Levels, Options, TrainingColumn, number_label
+from oddsmith.scoring.inputs.levels import number_label
+from oddsmith.scoring.transforms.base import Basis, Levels, Options, TrainingColumn
 from oddsmith.sql import Query, case
 
 

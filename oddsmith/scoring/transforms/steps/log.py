@@ -1,12 +1,9 @@
 from dataclasses import dataclass
-from math import copysign, log1p
 from typing import Literal, Self
 
-import numpy as np
-
-from oddsmith.arrays import Floats
+from oddsmith.scoring.expressions import operations as ops
+from oddsmith.scoring.expressions.program import Program
 from oddsmith.scoring.transforms.base import Levels, Options, Step, TrainingColumn
-from oddsmith.sql import Query
 
 
 @dataclass(frozen=True)
@@ -22,15 +19,8 @@ class Log(Step):
     def suits(self, levels: Levels) -> bool:
         return levels is None
 
-    def apply(self, values: Floats) -> Floats:
-        logs: Floats = np.copysign(np.log1p(np.abs(values)), values)
-        return logs
-
-    def apply_one(self, value: float) -> float:
-        return copysign(log1p(abs(value)), value)
-
-    def sql(self, value: str, query: Query) -> str:
-        return f"sign({value}) * ln(1 + abs({value}))"
+    def add_to(self, program: Program, value: int) -> int:
+        return program.add(ops.SIGNED_LOG, value)
 
     def label_after(self, label: str) -> str:
         return f"log({label})"

@@ -1,12 +1,10 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-import numpy as np
-
-from oddsmith.arrays import Floats
+from oddsmith.scoring.expressions import operations as ops
+from oddsmith.scoring.expressions.program import Program
 from oddsmith.scoring.inputs.features import typical_value
 from oddsmith.scoring.transforms.base import Levels, Options, Step, TrainingColumn
-from oddsmith.sql import Query, case
 
 
 @dataclass(frozen=True)
@@ -26,11 +24,5 @@ class ReplaceSpecial(Step):
     def suits(self, levels: Levels) -> bool:
         return levels is None
 
-    def apply(self, values: Floats) -> Floats:
-        return np.where(np.isin(values, self.codes), self.median, values)
-
-    def apply_one(self, value: float) -> float:
-        return self.median if value in self.codes else value
-
-    def sql(self, value: str, query: Query) -> str:
-        return case(((f"{value} = {query.number(code)}", query.number(self.median)) for code in self.codes), value)
+    def add_to(self, program: Program, value: int) -> int:
+        return program.add(ops.recode(dict.fromkeys(self.codes, self.median)), value)

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from oddsmith.scoring.answers import Answers, PlainAnswer, answer_records
 
 from oddsmith.errors import InvalidError
+from oddsmith.scoring.answers import Answers, PlainAnswer, answer_records
 from tests.scoring.training import messy_loans, train
 
 CELLS = {

@@ -1,0 +1,321 @@
+"""Checking an expression's types against its columns, and turning it into a program of arithmetic on floats."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from functools import partial, reduce
+from math import nan
+from typing import Literal, NamedTuple
+
+from oddsmith.classifiers.design import UNSEEN
+from oddsmith.errors import listing, quote
+from oddsmith.scoring.expressions import operations as ops
+from oddsmith.scoring.expressions.program import Program
+from oddsmith.scoring.expressions.tree import Expression, Node, expression_error, in_working_order
+from oddsmith.scoring.inputs.features import Feature
+from oddsmith.scoring.inputs.levels import TRUTH_LEVELS, find_level, number_label
+from oddsmith.tabular.spelling import level_number, truth_of
+
+Type = Literal["numeric", "categorical", "date", "condition", "null"]
+
+_IN_WORDS: dict[Type, str] = {
+    "numeric": "a number",
+    "categorical": "text",
+    "date": "a date",
+    "condition": "a condition",
+}
+_NO_MATCH = UNSEEN - 1
+
+
+class Value(NamedTuple):
+    """What an expression gives. `quantity` is the slot of the same value with special values made blank."""
+
+    type: Type
+    slot: int
+    quantity: int
+    levels: tuple[str, ...] = ()
+    origins: frozenset[str] = frozenset()
+    """The inputs whose levels it passes on."""
+    name: str | None = None
+
+
+class _TypeError(Exception): ...
+
+
+class Compiler:
+    """Builds one program for any number of expressions over the same inputs, which take its first slots.
+
+    Attributes:
+        compared: For each categorical input, the texts that it meets. Its reader must be able to tell them apart.
+        unmatched: Each column and text that are compared although the column has no such level.
+    """
+
+    def __init__(
+        self, inputs: Sequence[Feature], derived: Mapping[str, Expression], conditions: Collection[str] = ()
+    ) -> None:
+        """`conditions` names the inputs that hold 1 for true and 0 for false."""
+        self.program = Program(len(inputs))
+        self.compared: dict[str, list[str]] = {}
+        self.unmatched: list[tuple[str, str]] = []
+        self._derived = derived
+        self._columns: dict[str, Value] = {}
+        for slot, column in enumerate(inputs):
+            kind: Type = "condition" if column.name in conditions else column.type
+            origins = frozenset([column.name] if kind == "categorical" else [])
+            value = Value(kind, slot, slot, column.levels or (), origins, column.name)
+            self._columns[column.name] = self._with_special(value, column.special)
+
+    def column(self, name: str) -> Value:
+        """Gives an input or a derived column."""
+        self._derive([name])
+        return self._columns[name]
+
+    def compile(self, name: str, expression: Expression, allowed: Collection[Type] = tuple(_IN_WORDS)) -> Value:
+        """Adds an expression that must give one of the `allowed` types. `name` is for messages."""
+        self._derive(expression.columns)
+        stack: list[Value] = []
+        try:
+            for node in expression.nodes:
+                if node.kind.islower():
+                    stack.append(self._leaf(node))
+                else:
+                    count = int(node.value)
+                    stack[-count:] = [self._operator(node.kind, stack[-count:])]
+            return self._result(stack[0], allowed)
+        except _TypeError as error:
+            raise expression_error(name, expression.text, str(error)) from None
+
+    def as_levels(self, value: Value, levels: Sequence[str]) -> int:
+        """Gives the slot of a value as codes of these levels, with `UNSEEN` for any other."""
+        if value.type in ("numeric", "null"):
+            numbers = enumerate(map(level_number, levels))
+            table = {float(number): float(code) for code, number in numbers if number is not None}
+            return self.program.add(ops.recode(table, UNSEEN), value.slot)
+        own = levels_of(value)
+        if own == tuple(levels):
+            return value.slot
+        return self.program.add(ops.recode(_code_table(own, levels, UNSEEN), UNSEEN), value.slot)
+
+    def _result(self, value: Value, allowed: Collection[Type]) -> Value:
+        if list(allowed) == ["condition"]:
+            return self._condition("it", value)
+        if not all(map(str.strip, value.levels)):
+            raise _TypeError("empty text is no level. Write NULL for a blank")
+        self._meet(value, value)
+        return _checked(value, "it", allowed)
+
+    def _derive(self, names: Iterable[str]) -> None:
+        for name in in_working_order([name for name in names if name not in self._columns], self._derived):
+            if name not in self._columns:
+                expression = self._derived[name]
+                value = self._with_special(self.compile(name, expression), expression.special)
+                self._columns[name] = value._replace(name=name)
+
+    def _with_special(self, value: Value, special: Sequence[float]) -> Value:
+        if not special:
+            return value
+        return value._replace(quantity=self.program.add(ops.recode(dict.fromkeys(special, nan)), value.quantity))
+
+    def _leaf(self, node: Node) -> Value:
+        kind, written = node
+        if kind == "column":
+            if written not in self._columns:
+                raise _TypeError(_no_such_column(str(written), [*self._columns, *self._derived]))
+            return self._columns[str(written)]
+        if kind == "text":
+            return self._text(str(written))
+        if kind == "null":
+            return self._constant("null", nan)
+        return self._constant("date" if kind == "date" else "numeric", float(written))
+
+    def _operator(self, operator: str, operands: list[Value]) -> Value:
+        add, title = self.program.add, operator if operator[0].isalpha() else f"`{operator}`"
+        if operator in ops.ARITHMETIC:
+            numbers = [_checked(operand, title, ["numeric"]).quantity for operand in operands]
+            return _plain("numeric", add(ops.ARITHMETIC[operator], *numbers))
+        if operator in ops.EXTREMES:
+            kind = _ordered_type(title, operands)
+            return _plain(kind, reduce(partial(add, ops.EXTREMES[operator]), [it.quantity for it in operands]))
+        if operator in ("DAYS", "MONTHS"):
+            start, end = (_checked(operand, title, ["date"]).slot for operand in operands)
+            if operator == "MONTHS":
+                start, end = add(ops.MONTH, start), add(ops.MONTH, end)
+            return _plain("numeric", add(ops.ARITHMETIC["-"], end, start))
+        if operator == "CASE":
+            conditions = [self._condition("WHEN", operand).slot for operand in operands[:-1:2]]
+            return self._choice(title, conditions, [*operands[1::2], operands[-1]])
+        if operator == "COALESCE":
+            are_known = [add(ops.NOT, add(ops.IS_BLANK, operand.slot)) for operand in operands[:-1]]
+            return self._choice(title, are_known, operands)
+        return _plain("condition", self._test(operator, title, operands))
+
+    def _test(self, operator: str, title: str, operands: list[Value]) -> int:
+        add, (first, *others) = self.program.add, operands
+        if operator in ops.CONNECTIVES:
+            return add(ops.CONNECTIVES[operator], *[self._condition(title, operand).slot for operand in operands])
+        if operator == "NOT":
+            return add(ops.NOT, self._condition(title, first).slot)
+        if operator == "IS NULL":
+            return add(ops.IS_BLANK, first.slot)
+        if operator in ("=", "IN"):
+            return self._is_among(title, first, others)
+        if operator == "<>":
+            return add(ops.NOT, self._is_among(title, first, others))
+        _ordered_type(title, operands)
+        if operator != "BETWEEN":
+            return add(ops.COMPARISONS[operator], first.quantity, others[0].quantity)
+        ends = zip((">=", "<="), others, strict=True)
+        return add(
+            ops.CONNECTIVES["AND"], *[add(ops.COMPARISONS[it], first.quantity, end.quantity) for it, end in ends]
+        )
+
+    def _is_among(self, title: str, value: Value, others: Sequence[Value]) -> int:
+        """A column's tests against constants become one look-up."""
+        add, constants = self.program.add, self.program.constants
+        tests, wanted = [], []
+        for other in others:
+            left, right = self._comparable(title, value, other)
+            if left.type == right.type == "categorical":
+                self._meet(left, right)
+                self._meet(right, left)
+                right = _plain("categorical", self._in_codes_of(left, right))
+            if (constant := constants.get(right.slot, nan)) == constant and left.slot == value.slot:
+                wanted.append(constant)
+                continue
+            test = add(ops.COMPARISONS["="], left.slot, right.slot)
+            if left.type == "categorical":  # Two levels that are both new may or may not be the same.
+                are_new = [add(ops.is_among([UNSEEN]), side.slot) for side in (left, right)]
+                test = add(ops.CHOOSE, add(ops.CONNECTIVES["AND"], *are_new), self.program.constant(nan), test)
+            tests.append(test)
+        tests += [add(ops.is_among(wanted), value.slot)] if wanted else []
+        return tests[0] if len(tests) == 1 else add(ops.CONNECTIVES["OR"], *tests)
+
+    def _in_codes_of(self, left: Value, right: Value) -> int:
+        return self.program.add(ops.recode(_code_table(right.levels, left.levels, _NO_MATCH)), right.slot)
+
+    def _comparable(self, title: str, left: Value, right: Value) -> tuple[Value, Value]:
+        if "null" in (left.type, right.type) or left.type == right.type:
+            return left, right
+        if converted := self._as_type_of(left, right):
+            return _as_text(left), converted
+        if converted := self._as_type_of(right, left):
+            return converted, _as_text(right)
+        raise _mismatch(title, left, right)
+
+    def _as_type_of(self, column: Value, value: Value) -> Value | None:
+        """Gives a value that can be compared with the column: 1 for the level '1', and 'yes' for the number 1."""
+        constant, levels = self.program.constants.get(value.slot, nan), levels_of(column)
+        if column.type == "numeric" and value.type == "categorical" and constant == 0:
+            truth = truth_of(value.levels[0])
+            return None if truth is None else self._constant("numeric", truth)
+        if column.type not in ("categorical", "condition"):
+            return None
+        if value.type == "numeric" and constant == constant:
+            could_match = not levels or any(level_number(it) is not None or truth_of(it) is not None for it in levels)
+            return self._text(number_label(constant)) if could_match else None
+        return _as_text(value) if value.type in ("categorical", "condition") else None
+
+    def _meet(self, value: Value, other: Value) -> None:
+        for origin in value.origins:
+            self.compared.setdefault(origin, []).extend(other.levels)
+        if value.name and other.slot in self.program.constants:
+            self.unmatched += [(value.name, it) for it in other.levels if find_level(value.levels, [it]) == [None]]
+
+    def _condition(self, title: str, value: Value) -> Value:
+        """A column of flags, such as yes and no, is a condition too."""
+        truths = [truth_of(level) for level in value.levels]
+        if value.type != "categorical" or not value.name or None in truths:
+            return _checked(value, title, ["condition"])
+        for origin in value.origins:
+            self.compared.setdefault(origin, []).extend(TRUTH_LEVELS)
+        table = {float(code): float(bool(truth)) for code, truth in enumerate(truths)}
+        return _plain("condition", self.program.add(ops.recode(table, nan), value.slot))
+
+    def _choice(self, title: str, conditions: list[int], values: list[Value]) -> Value:
+        """The first of the values whose condition is true, or else the last."""
+        if any(value.type == "categorical" for value in values):
+            values = self._in_common_levels([_as_text(value) for value in values])
+        typed = [value for value in values if value.type != "null"] or values
+        if odd := next((value for value in typed if value.type != typed[0].type), None):
+            raise _mismatch(title, typed[0], odd)
+
+        def choose(slots: list[int]) -> int:
+            pairs = zip(conditions, slots, strict=False)
+            return self.program.add(ops.CHOOSE, *[slot for pair in pairs for slot in pair], slots[-1])
+
+        slots, quantities = [value.slot for value in values], [value.quantity for value in values]
+        slot, origins = choose(slots), frozenset[str]().union(*(value.origins for value in values))
+        return Value(typed[0].type, slot, slot if quantities == slots else choose(quantities), typed[0].levels, origins)
+
+    def _in_common_levels(self, values: list[Value]) -> list[Value]:
+        levels: list[str] = []
+        for value in values:
+            levels += [
+                it for it, code in zip(value.levels, find_level(levels, value.levels), strict=True) if code is None
+            ]
+        common = []
+        for value in values:
+            if value.type == "categorical":
+                for origin in value.origins:
+                    self.compared.setdefault(origin, []).extend(levels)
+                slot = self.as_levels(value, levels)
+                value = value._replace(slot=slot, quantity=slot, levels=tuple(levels))
+            common.append(value)
+        return common
+
+    def _constant(self, kind: Type, value: float) -> Value:
+        return _plain(kind, self.program.constant(value))
+
+    def _text(self, text: str) -> Value:
+        return self._constant("categorical", 0)._replace(levels=(text,))
+
+
+def levels_of(value: Value) -> tuple[str, ...]:
+    """A condition used as a column has the levels false and true."""
+    return TRUTH_LEVELS if value.type == "condition" else value.levels
+
+
+def _plain(kind: Type, slot: int) -> Value:
+    return Value(kind, slot, slot)
+
+
+def _as_text(value: Value) -> Value:
+    return value._replace(type="categorical", levels=TRUTH_LEVELS) if value.type == "condition" else value
+
+
+def _code_table(levels: Sequence[str], among: Sequence[str], absent: float) -> dict[float, float]:
+    return {float(old): absent if new is None else new for old, new in enumerate(find_level(among, levels))}
+
+
+def _checked(value: Value, title: str, allowed: Collection[Type]) -> Value:
+    if value.type == "null" or value.type in allowed:
+        return value
+    wanted = " or ".join(_IN_WORDS[kind] for kind in allowed)
+    advice = ". Use DAYS or MONTHS for the time between dates" * (value.type == "date")
+    if title == "it":
+        raise _TypeError(f"it must give {wanted}, and gives {_IN_WORDS[value.type]}")
+    raise _TypeError(f"{title} needs {wanted}, but gets {_described(value)}{advice}")
+
+
+def _ordered_type(title: str, values: Sequence[Value]) -> Type:
+    typed = [value for value in values if value.type != "null"]
+    if odd := next((value for value in typed if value.type != typed[0].type), None):
+        raise _mismatch(title, typed[0], odd)
+    return _checked(typed[0], title, ["numeric", "date"]).type if typed else "null"
+
+
+def _mismatch(title: str, first: Value, second: Value) -> _TypeError:
+    advice = ". Write a date as DATE '2024-01-31'" * ("date" in (first.type, second.type))
+    return _TypeError(f"{title} cannot mix {_described(first)} with {_described(second)}{advice}")
+
+
+def _described(value: Value) -> str:
+    return _IN_WORDS[value.type] + (f" ({quote(value.name)})" if value.name else "")
+
+
+def _no_such_column(name: str, known: Sequence[str]) -> str:
+    by_case = {column.casefold(): column for column in known}
+    if close := get_close_matches(name[:200].casefold(), by_case, n=1):
+        return f"there is no column {quote(name)}. The nearest is {quote(by_case[close[0]])}"
+    return (
+        f"there is no column {quote(name)}. Text goes in single quotes. The columns are {listing(by_case.values(), 30)}"
+    )

@@ -1,0 +1,69 @@
+"""Which of two classes is the bad outcome, as far as their words and the target's name tell."""
+
+import re
+from typing import NamedTuple
+
+from oddsmith.errors import InvalidError, quote
+from oddsmith.tabular.spelling import truth_of
+
+_BAD = (
+    "bad|bads|default(?:ed|ers?|s)?|charged? ?offs?|writ(?:e|ten) ?offs?|fraud(?:s|ulent|sters?)?|delinquen(?:t|cy)"
+    "|late|arrears|overdue|past due|bankrupt(?:cy)?|insolvent|foreclos(?:ed|ure)|repossessed|loss|fail(?:ed|ure)?"
+    "|churn(?:ed)?|deny|denied|declined?|reject(?:ed)?|refused|risky|high risk|npl"
+)
+_GOOD = (
+    "good|goods|(?:re)?paid|current|performing|approved?|accepted|granted|legit(?:imate)?|genuine|solvent"
+    "|creditworthy|ok|safe|on ?time|settled|low risk"
+)
+_OUTCOME = re.compile(
+    rf"\b(?P<negation>(?:no|not|never|without) (?:(?:a|in|fully|been) )?|(?:non|not|un|in) ?(?<!in ))?"
+    rf"(?:(?P<bad>{_BAD})|{_GOOD})\b"
+)
+
+
+class PositiveClass(NamedTuple):
+    code: int
+    is_assumed: bool
+
+
+def default_positive(target: str, classes: tuple[str, ...]) -> PositiveClass:
+    """Takes the bad outcome where the words tell which that is, and otherwise the last of the two classes."""
+    truths = [truth_of(name.removesuffix(".0")) for name in classes]
+    if set(truths) == {False, True}:
+        return PositiveClass(truths.index(True), is_assumed=_badness(target) < 0)
+    first, second = map(_badness, classes)
+    return PositiveClass(int(second >= first), is_assumed=first == second)
+
+
+def is_good_outcome(target: str, classes: tuple[str, ...], positive: int) -> bool:
+    """Tells whether the words say that the positive class is the better of the two."""
+    truths = [truth_of(name.removesuffix(".0")) for name in classes]
+    if set(truths) == {False, True}:
+        return bool(truths[positive]) and _badness(target) < 0
+    return _badness(classes[positive]) < _badness(classes[1 - positive])
+
+
+def require_bad_positive(what: str, target: str, classes: tuple[str, ...], positive: PositiveClass) -> None:
+    """Refuses `what`, such as "A scorecard", unless the positive class is known to be the bad one."""
+    taken, other = (quote(classes[index]) for index in (positive.code, 1 - positive.code))
+    opening = f"{what} treats the positive class as the bad outcome"
+    if positive.is_assumed and default_positive(target, classes) != (positive.code, False):
+        is_flag = truth_of(classes[0].removesuffix(".0")) is not None
+        if is_flag or not is_good_outcome(target, classes, positive.code):
+            raise InvalidError(
+                "positive_class_required",
+                f"{opening}, and nothing says whether that is {taken} or {other} in {quote(target)}. "
+                "Train with `positive_class` set to the bad one.",
+            )
+    if is_good_outcome(target, classes, positive.code):
+        raise InvalidError(
+            "positive_class_is_good",
+            f"{opening}, but {taken} is the good one in {quote(target)}. Train with `positive_class` set to {other}.",
+        )
+
+
+def _badness(text: str) -> int:
+    """1 for words that name a bad outcome, -1 for a good one, and 0 for neither. "Paid late" is bad."""
+    words = " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text[:200]).casefold()))
+    found = [1 if bool(match["bad"]) != bool(match["negation"]) else -1 for match in _OUTCOME.finditer(words)]
+    return max(found, default=0)
