@@ -16,7 +16,7 @@ from oddsmith.errors import InvalidError, Notice, quote
 
 USUAL_KNOTS = 24
 FEWEST_KNOTS = 4
-KNOT_BUDGET = 1200  # over all features, as the fit is cubic in them
+KNOT_BUDGET = 720  # over all features, as the fit is cubic in them
 MAX_SLOTS = 6000
 NOT_CONVERGED = Notice(
     code="not_converged",

@@ -3,7 +3,8 @@
 The coefficients are one vector: the intercept, then each term's.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -18,9 +19,12 @@ from oddsmith.parallel import parallel_map
 
 MAX_STEPS = 30
 MAX_HALVINGS = 30
-UPDATES_PER_STEP = 4
+UPDATES_PER_STEP = 2
 TOLERANCE = 0.01  # on a step's root mean square change to the rows' log-odds
 BLOCK_ROWS = 20_000
+DENSE_ROWS = 1000
+DENSE_SHARE = 0.1  # of filled cells, from which a dense product beats a sparse one
+MANY_ROWS = 50_000  # from here on, every row is taken to have the average influence on the fit
 MAX_MOVE = 3  # of a row's log-odds in one step; an overshoot would mislead the next estimate of the variances
 VARIANCE_RANGE = (1e-7, 25)
 
@@ -31,12 +35,16 @@ USUAL_PULL = 0.1
 
 
 class Smoothed(NamedTuple):
-    """Each term's slots' `heights` and effective `degrees_of_freedom`; all zero if no better than chance."""
+    """Each term's slots' `heights` and effective `degrees_of_freedom`; all zero if no better than chance.
+
+    `held_out` (n,) are the rows' log-odds, each about as if that row had been left out of the fit.
+    """
 
     intercept: float
     heights: list[Floats]
     degrees_of_freedom: list[float]
     converged: bool
+    held_out: Floats
 
 
 class _Likelihood:
@@ -74,16 +82,34 @@ class _Likelihood:
         p = sigmoid(log_odds)
         residuals, variances = self.weights * (p - self._y), self.weights * p * (1 - p)
 
-        def of_block(part: tuple[slice, sparse.csr_array]) -> sparse.csr_array:
+        def of_block(part: tuple[slice, sparse.csr_array]) -> Floats:
             rows, block = part
-            scaled = block.data * variances[rows].repeat(np.diff(block.indptr))
-            return block.T.tocsr() @ sparse.csr_array((scaled, block.indices, block.indptr), shape=block.shape)
+            data = block.data * np.sqrt(variances[rows]).repeat(np.diff(block.indptr))
+            scaled = sparse.csr_array((data, block.indices, block.indptr), shape=block.shape)
+            if scaled.nnz < DENSE_SHARE * math.prod(scaled.shape):
+                return np.asarray((scaled.T.tocsr() @ scaled).toarray())
+            return sum((it.T @ it for it in _dense_parts(scaled)), np.zeros(1))
 
         gradient = np.sum([residuals[rows] @ block for rows, block in self._blocks], axis=0)
-        hessian = np.zeros((len(gradient), len(gradient)))
-        for part in parallel_map(of_block, self._blocks):
-            hessian += part.toarray()
+        hessian = sum(parallel_map(of_block, self._blocks), np.zeros(1))
         return gradient @ self._heights, self._heights.T @ hessian @ self._heights
+
+    def left_out(self, log_odds: Floats, posterior: Floats, freedom: float) -> Floats:
+        """Return each row's log-odds after one Newton step that takes the row out of the fit."""
+        p = sigmoid(log_odds)
+        information = self.weights * p * (1 - p)
+        if len(p) >= MANY_ROWS:
+            variances = np.full(len(p), freedom / information.sum())
+        else:
+            on_slots = self._heights @ posterior @ self._heights.T
+            parts = (it for _, block in self._blocks for it in _dense_parts(block))
+            variances = np.concatenate([np.einsum("ij,ij->i", it @ on_slots, it) for it in parts])
+        moved: Floats = log_odds + variances * self.weights * (p - self._y) / np.maximum(1 - variances * information, 0.1)
+        return moved
+
+
+def _dense_parts(block: sparse.csr_array) -> Iterator[Floats]:
+    return (block[rows].toarray().astype(np.float64, copy=False) for rows in slices(block.shape[0], DENSE_ROWS))
 
 
 class _Prior:
@@ -153,9 +179,15 @@ def smooth(terms: Sequence[Term], x: Floats, positive: Mask, weights: Floats, sm
     freedom = np.einsum("ij,ji->i", posterior, hessian)
     # Akaike's estimate of the gain on new rows.
     if 2 * (base_loss - likelihood.loss(log_odds) - freedom[1:].sum()) < CHANCE_DEVIANCE:
-        return Smoothed(base_rate, [np.zeros(len(term.slots)) for term in terms], [0.0] * len(terms), converged=True)
-    heights = [term.heights @ coefficients[part] for term, part in zip(terms, prior.parts, strict=True)]
-    return Smoothed(float(coefficients[0]), heights, [float(freedom[part].sum()) for part in prior.parts], converged)
+        flat = [np.zeros(len(term.slots)) for term in terms]
+        return Smoothed(base_rate, flat, [0.0] * len(terms), True, np.full(len(x), base_rate))
+    return Smoothed(
+        float(coefficients[0]),
+        [term.heights @ coefficients[part] for term, part in zip(terms, prior.parts, strict=True)],
+        [float(freedom[part].sum()) for part in prior.parts],
+        converged,
+        likelihood.left_out(log_odds, posterior, float(freedom.sum())),
+    )
 
 
 def _inverse(matrix: Floats) -> Floats:
