@@ -22,6 +22,11 @@ class Fit(NamedTuple):
     fitted: Fitted
     settings: "Classifier"
     warnings: list[Notice]
+    held_out: Floats | None = None
+    """Each row's positive log-odds (n,), about as if it had not been fitted on, where they come with the fit.
+
+    On a large table only a tenth of the rows may have been held out, and the others are NaN.
+    """
 
 
 class Guide(NamedTuple):

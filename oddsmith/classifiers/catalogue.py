@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from oddsmith.classifiers.additive.additive import Additive
 from oddsmith.classifiers.base import Classifier
+from oddsmith.classifiers.blend import Blend
 from oddsmith.classifiers.fitted import Fitted
 from oddsmith.classifiers.generative.gaussian_mixture import GaussianMixture
 from oddsmith.classifiers.generative.kernel_density import KernelDensity
@@ -31,7 +32,8 @@ AnyClassifier = Annotated[
     | KernelLda
     | Additive
     | Scorecard
-    | BoostedTrees,
+    | BoostedTrees
+    | Blend,
     Field(discriminator="type"),
 ]
 CLASSIFIERS: tuple[type[Classifier], ...] = get_args(get_args(AnyClassifier)[0])

@@ -13,7 +13,6 @@ from oddsmith.classifiers.numerics.coded import CodedMatrix
 from oddsmith.sql import Query, SqlScore
 
 Summary = dict[str, Any]
-OneRowScorer = Callable[[list[float]], list[float] | None]
 Arrays = dict[str, NDArray[Any]]
 Upgrade = Callable[[dict[str, Any], Arrays], None]
 CERTAINTY_GAP = 1e-6  # how far a probability of exactly 0 or 1 is moved in, to give it log-odds
@@ -76,8 +75,8 @@ class Fitted(Plain, ABC):
 
     form: ClassVar[str]
     """Its name in a stored model, which therefore never changes."""
-    is_additive: ClassVar[bool] = False
-    """Whether a column's contribution depends on that column alone."""
+    explains_cheaply: ClassVar[bool] = False
+    """Whether `contributions` cost about as much as `score`."""
     counts_votes: ClassVar[bool] = False
     """Whether a probability of 0 or 1 is exact, so that no log-odds could tell such rows apart."""
     upgrades: ClassVar[tuple[Upgrade, ...]] = ()
@@ -100,6 +99,15 @@ class Fitted(Plain, ABC):
         """
 
     @property
+    def is_additive(self) -> bool:
+        """Whether a column's contribution depends on that column alone."""
+        return False
+
+    def main_effects(self) -> "Fitted | None":
+        """Return the curves alone, of a form that adds tables for pairs to them."""
+        return None
+
+    @property
     def default_threshold(self) -> float:
         return 0.5
 
@@ -111,10 +119,6 @@ class Fitted(Plain, ABC):
         shares = self.score(x).probabilities
         logs = np.log(np.where(shares > 0, shares, CERTAINTY_GAP / (1 - CERTAINTY_GAP)))
         return logs[:, 1] - logs[:, 0]
-
-    def one_row_scorer(self) -> OneRowScorer | None:
-        """`score` in plain floats, for a form that gives only probabilities. It answers None to a row it declines."""
-        return None
 
     def score_one(self, row: Sequence[float]) -> RowScore | None:
         """Score one encoded row, with no infinite value, far sooner than `score`. None leaves the row to `score`."""

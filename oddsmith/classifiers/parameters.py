@@ -22,6 +22,7 @@ def _whole(value: object) -> object:
 Number = Annotated[float, Strict()]
 Positive = Annotated[float, Strict(), Field(gt=0)]
 Count = Annotated[int, Strict(), Field(ge=1), BeforeValidator(_whole)]
+Whole = Annotated[int, Strict(), Field(ge=0), BeforeValidator(_whole)]
 
 
 def refuse_unknown_classes(setting: str, given: Iterable[str], classes: Mapping[str, int]) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 Summary = Mapping[str, Any]
 Cell = str | int | float | None
-Kind = Literal["text", "count", "number", "share", "p_value"]
+Kind = Literal["text", "count", "number", "share", "ratio", "p_value"]
 Topic = Literal["coefficients", "card", "effects", "details"]
 
 _BY_CLASS: dict[str, tuple[str, Kind]] = {
@@ -94,17 +94,20 @@ def _coefficient_table(summary: Summary, name: str, records: Iterable[Summary]) 
         std_error=Column("Std. error"),
         z=Column("z"),
         p_value=Column("p-value", "p_value"),
-        odds_ratio=Column("Odds ratio"),
         low=Column("95% from"),
         high=Column("95% to"),
+        odds_ratio=Column("Odds ratio", "ratio"),
+        low_ratio=Column("Ratio from", "ratio"),
+        high_ratio=Column("Ratio to", "ratio"),
     )._replace(note=summary.get("note"))
 
 
 def _coefficients(summary: Summary) -> Iterator[SummaryTable]:
     by_class: dict[str, list[Summary]] = {}
     for record in summary["coefficients"]:
-        low, high = record["odds_ratio_interval"] or (None, None)
-        by_class.setdefault(record["class"], []).append({**record, "low": low, "high": high})
+        bounds = *(record["interval"] or ()), *(record["odds_ratio_interval"] or ())
+        named = dict(zip(("low", "high", "low_ratio", "high_ratio"), bounds, strict=False))
+        by_class.setdefault(record["class"], []).append({**record, **named})
     return (_coefficient_table(summary, name, records) for name, records in by_class.items())
 
 

@@ -28,7 +28,7 @@ VARIANTS = {info.type: {"type": info.type} for info in describe()} | {
     "polynomial-kernel-lda": {"type": "kernel_lda", "kernel": "polynomial", "degree": 2},
 }
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
-TWO_CLASSES_ONLY = ("additive", "scorecard")
+TWO_CLASSES_ONLY = ("additive", "scorecard", "blend")
 WHOLE_FEATURES = (*TWO_CLASSES_ONLY, "boosted_trees")
 CASES = [(name, classes) for name in VARIANTS for classes in (2, 4) if classes == 2 or name not in TWO_CLASSES_ONLY]
 # Every other variant must have SQL.
@@ -51,7 +51,7 @@ def assert_same_answers(one, other, tolerance=1e-6):
     """Trees, and an SVM's sigmoid, depend on how the rows fall into inner folds, so less of them is compared."""
     x = fresh(len(one.classes))[0]
     first, second = one.predict(x), other.predict(x)
-    if one.classifier.type == "boosted_trees":
+    if one.classifier.type in ("boosted_trees", "blend"):
         assert (first.labels == second.labels).mean() > 0.9
         return
     assert_array_equal(first.labels, second.labels)

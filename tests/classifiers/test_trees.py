@@ -9,12 +9,13 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 from oddsmith.classifiers.design import Predictor
+from oddsmith.classifiers.numerics.folds import inner_splits
 from oddsmith.classifiers.numerics.slots import Slots
 from oddsmith.classifiers.trees import boosted_trees
 from oddsmith.classifiers.trees.boosted_trees import BoostedTrees
 from oddsmith.classifiers.trees.fitted import FittedTrees
 from oddsmith.classifiers.trees.forest import LEAF, MAX_DEPTH, Forest
-from oddsmith.classifiers.trees.growing import grow, inner_splits
+from oddsmith.classifiers.trees.growing import grow
 from oddsmith.classifiers.trees.views import prepare
 from oddsmith.errors import InvalidError, UnavailableError
 from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans

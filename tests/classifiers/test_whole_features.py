@@ -29,6 +29,8 @@ def fitted(kind):
 
 
 def on_every_cut(form):
+    if form.form == "blend":
+        return on_every_cut(form.additive) + on_every_cut(form.trees)
     parts = getattr(form, "curves", None) or getattr(form, "characteristics", None) or form.features
     slots = [getattr(part, "slots", part) for part in parts]
     return [(column, value) for column, it in enumerate(slots) for cut in it.cuts for value in (cut, cut + 1e-9)]

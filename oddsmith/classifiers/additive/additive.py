@@ -1,5 +1,6 @@
 """A generalised additive model: logistic in one smooth curve for each number, and shrunken effects for levels."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -7,10 +8,12 @@ from pydantic import Field
 
 from oddsmith.arrays import Floats
 from oddsmith.classifiers.additive.curves import Curve, FittedAdditive
+from oddsmith.classifiers.additive.pair_boosting import boost_pairs
+from oddsmith.classifiers.additive.pair_search import rank_pairs
 from oddsmith.classifiers.additive.terms import Term, term_of
 from oddsmith.classifiers.base import Fit, Guide, overflow
 from oddsmith.classifiers.design import Design
-from oddsmith.classifiers.parameters import Count, Number
+from oddsmith.classifiers.parameters import Count, Number, Whole
 from oddsmith.classifiers.whole_features import BASE_RATE, WholeFeatureClassifier, evidence_weights
 from oddsmith.errors import InvalidError, Notice, quote
 
@@ -44,6 +47,9 @@ class Additive(WholeFeatureClassifier, frozen=True):
     smoothing: Number = Field(
         default=1, ge=0.001, le=1000, description="Multiplies the penalties that the rows chose: larger is flatter."
     )
+    pairs: Annotated[Whole, Field(le=100)] = Field(
+        default=0, description="The most tables for pairs of features to add, where they help held-out rows."
+    )
 
     def _fit(self, design: Design) -> Fit:
         from oddsmith.classifiers.additive.smoothing import smooth  # SciPy stays out of the API process
@@ -62,10 +68,18 @@ class Additive(WholeFeatureClassifier, frozen=True):
         if not all(curve.is_sound() for curve in curves):
             raise overflow()
         notices = [] if found.converged else [NOT_CONVERGED]
-        if not any(found.degrees_of_freedom):
+        fitted, held_out = FittedAdditive(positive, found.intercept + sum(means), curves), found.held_out
+        if self.pairs:
+            likeliest = rank_pairs(design, fitted.positive_log_odds(design.x), self.pairs)
+            if boosted := boost_pairs(design, likeliest, held_out):
+                fitted = replace(fitted, intercept=fitted.intercept + boosted.shift, tables=boosted.tables)
+                held_out = boosted.held_out
+        if not any(found.degrees_of_freedom) and not fitted.pairs:
             notices.append(BASE_RATE)
-        fitted = FittedAdditive(positive, found.intercept + sum(means), curves)
-        return Fit(fitted, self.model_copy(update={"knots": knots}), notices)
+        # Leaving out one row of a group leaves the rest of the group to speak for it.
+        return Fit(
+            fitted, self.model_copy(update={"knots": knots}), notices, held_out if design.groups is None else None
+        )
 
 
 def _refuse_too_many_slots(terms: list[Term]) -> None:

@@ -1,16 +1,17 @@
-"""A fitted additive model: one curve, or one table of effects, for each feature."""
+"""A fitted additive model: one curve, or one table of effects, for each feature, and perhaps tables for pairs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
 from math import inf, nextafter
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.classifiers.fitted import Plain, Summary
+from oddsmith.classifiers.additive.pairs import Pair, PairTables
+from oddsmith.classifiers.fitted import Arrays, Plain, Summary
 from oddsmith.classifiers.numerics.slots import RowLookup, Slots
 from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, LogOddsFitted
 from oddsmith.sql import Query, SqlScore, total
@@ -89,41 +90,86 @@ class Curve(Plain):
         return corners
 
 
+def _add_tables(fields: dict[str, Any], arrays: Arrays) -> None:
+    fields["tables"] = None
+
+
 @dataclass(frozen=True, eq=False)
 class FittedAdditive(LogOddsFitted):
+    """The positive class's log-odds are the intercept, plus each feature's curve, plus each pair's table."""
+
     form = "additive"
-    is_additive = True
+    explains_cheaply = True
+    upgrades = (_add_tables,)
     intercept: float
     curves: Annotated[tuple[Curve, ...], "columns"]
+    tables: PairTables | None = None
 
     def is_sound(self) -> bool:
-        return super().is_sound() and abs(self.intercept) <= MAX_LOG_ODDS
+        paired = self.tables.columns if self.tables else ()
+        return super().is_sound() and abs(self.intercept) <= MAX_LOG_ODDS and max(paired, default=0) < len(self.curves)
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return self.tables.pairs if self.tables else []
+
+    @property
+    def is_additive(self) -> bool:
+        return self.tables is None
+
+    def main_effects(self) -> Self:
+        return replace(self, tables=None)
+
+    def scaled(self, share: float, intercept: float) -> Self:
+        """Return a `share` of each curve, from a new intercept."""
+        curves = (
+            replace(it, heights=tuple(share * height for height in it.heights), importance=share * it.importance)
+            for it in self.curves
+        )
+        return type(self)(self.positive, intercept, tuple(curves))
+
+    def positive_log_odds(self, x: Floats) -> Floats:
+        start = self.intercept + (self.tables.total(x) if self.tables else np.zeros(len(x)))
+        return sum(map(Curve.at, self.curves, x.T), start)
+
+    def contributions(self, x: Floats) -> tuple[float, Floats]:
+        parts = np.array(list(map(Curve.at, self.curves, x.T))).T
+        if self.tables:
+            self.tables.add_parts(x, parts)
+        return self.intercept, parts
 
     @cached_property
     def _row_lines(self) -> RowLookup[tuple[float, float, float]]:
         return RowLookup([it.slots for it in self.curves], (it.lines for it in self.curves))
 
-    def contributions_one(self, row: Sequence[float]) -> tuple[float, list[float]]:
-        lines = zip(row, self._row_lines(row), strict=True)
-        return self.intercept, [height + slope * (x - knot) if slope else height for x, (height, slope, knot) in lines]
+    def _heights_one(self, row: Sequence[float]) -> list[float]:
+        lines = zip(row, self._row_lines(row), strict=False)
+        return [height + slope * (value - knot) if slope else height for value, (height, slope, knot) in lines]
 
     def positive_log_odds_one(self, row: Sequence[float]) -> float:
-        return sum(self.contributions_one(row)[1], self.intercept)
+        return sum(self._heights_one(row), self.intercept + (self.tables.total_one(row) if self.tables else 0))
 
-    def positive_log_odds(self, x: Floats) -> Floats:
-        return sum(map(Curve.at, self.curves, x.T), np.full(len(x), self.intercept))
-
-    def contributions(self, x: Floats) -> tuple[float, Floats]:
-        return self.intercept, np.column_stack(list(map(Curve.at, self.curves, x.T)))
+    def contributions_one(self, row: Sequence[float]) -> tuple[float, list[float]]:
+        parts = self._heights_one(row)
+        if self.tables:
+            self.tables.add_parts_one(row, parts)
+        return self.intercept, parts
 
     def sql(self, columns: Sequence[str], query: Query) -> SqlScore:
         effects = [curve.sql(column, query) for curve, column in zip(self.curves, columns, strict=True)]
+        effects += self.tables.sql(columns, query) if self.tables else []
         return SqlScore(("" if self.positive else "-") + total([query.number(self.intercept), *effects]))
 
     @property
     def cost_per_row(self) -> int:
-        return 100 * len(self.curves)
+        return 100 * len(self.curves) + 20 * len(self.pairs)
 
     def summary(self, classes: Sequence[str], terms: Sequence[str], units: Floats | None = None) -> Summary:
         by_importance = sorted(self.curves, key=lambda curve: -curve.importance)
-        return {"intercept": self.intercept, "effects": [curve.summary() for curve in by_importance]}
+        return {
+            "intercept": self.intercept,
+            "effects": [curve.summary() for curve in by_importance],
+            "pairs": [
+                {"features": [it.name for it in pair.features], "importance": pair.importance} for pair in self.pairs
+            ],
+        }

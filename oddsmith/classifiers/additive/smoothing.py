@@ -14,6 +14,7 @@ from scipy import linalg, optimize, sparse
 from oddsmith.arrays import Floats, Ints, Mask
 from oddsmith.classifiers.additive.terms import Kind, Term, place
 from oddsmith.classifiers.numerics.arithmetic import sigmoid, slices
+from oddsmith.classifiers.numerics.folds import MANY_ROWS
 from oddsmith.classifiers.whole_features import CHANCE_DEVIANCE
 from oddsmith.parallel import parallel_map
 
@@ -24,7 +25,6 @@ TOLERANCE = 0.01  # on a step's root mean square change to the rows' log-odds
 BLOCK_ROWS = 20_000
 DENSE_ROWS = 1000
 DENSE_SHARE = 0.1  # of filled cells, from which a dense product beats a sparse one
-MANY_ROWS = 50_000  # from here on, every row is taken to have the average influence on the fit
 MAX_MOVE = 3  # of a row's log-odds in one step; an overshoot would mislead the next estimate of the variances
 VARIANCE_RANGE = (1e-7, 25)
 
@@ -98,13 +98,14 @@ class _Likelihood:
         """Return each row's log-odds after one Newton step that takes the row out of the fit."""
         p = sigmoid(log_odds)
         information = self.weights * p * (1 - p)
-        if len(p) >= MANY_ROWS:
+        if len(p) >= MANY_ROWS:  # No one row matters, so the average variance serves.
             variances = np.full(len(p), freedom / information.sum())
         else:
             on_slots = self._heights @ posterior @ self._heights.T
             parts = (it for _, block in self._blocks for it in _dense_parts(block))
             variances = np.concatenate([np.einsum("ij,ij->i", it @ on_slots, it) for it in parts])
-        moved: Floats = log_odds + variances * self.weights * (p - self._y) / np.maximum(1 - variances * information, 0.1)
+        rest = np.maximum(1 - variances * information, 0.1)
+        moved: Floats = log_odds + variances * self.weights * (p - self._y) / rest
         return moved
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.classifiers.fitted import Fitted, OneRowScorer, RowScore, Scores
+from oddsmith.classifiers.fitted import Fitted, RowScore, Scores
 from oddsmith.classifiers.numerics.arithmetic import FAR, Scaling, in_blocks, second_against_first, softmax
 from oddsmith.classifiers.numerics.coded import CodedMatrix
 from oddsmith.sql import Query, SqlScore
@@ -33,12 +33,6 @@ class LinearFitted(Fitted):
         if len(x) == 1 and (one := self.score_one(x.tolist()[0])):
             return Scores(np.array([one.probabilities]))
         return Scores(in_blocks(self._probabilities, x, sum(self.coefficients.shape)))
-
-    def one_row_scorer(self) -> OneRowScorer | None:
-        return self._one_row if self.coefficients.size <= _FEW_COEFFICIENTS else None
-
-    def _one_row(self, row: list[float]) -> list[float] | None:
-        return one.probabilities if (one := self.score_one(row)) else None
 
     def _probabilities(self, x: Floats) -> Floats:
         return softmax(self._logs(x))

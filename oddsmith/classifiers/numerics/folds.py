@@ -1,8 +1,14 @@
-"""The one way rows are dealt into folds: for evaluation, for tuning and for an SVM's sigmoid."""
+"""The one way rows are dealt into folds: for evaluation, for tuning, for boosting and for an SVM's sigmoid."""
 
 import numpy as np
 
 from oddsmith.arrays import Ints
+from oddsmith.classifiers.design import Design
+
+FOLDS = 5
+MANY_ROWS, MANY_OF_A_CLASS = 50_000, 2000  # from here on, one held-out tenth tells as much as all the folds
+
+Split = tuple[Ints, Ints]
 
 
 def assign_folds(y: Ints, folds: int, seed: int | np.random.Generator, groups: Ints | None = None) -> Ints:
@@ -22,6 +28,15 @@ def assign_folds(y: Ints, folds: int, seed: int | np.random.Generator, groups: I
     # Many small groups even out when dealt by their rarest class and their size, with no loop over them.
     rarest = np.where(counts > 0, counts.sum(axis=0), len(y) + 1).argmin(axis=1)
     return _deal(rarest * (len(y) + 1) + counts[np.arange(len(counts)), rarest], folds, random)[group]
+
+
+def inner_splits(design: Design) -> list[Split]:
+    """Return pairs of rows to boost on, and rows to stop by. There are none if all rows are in one group."""
+    many = len(design.y) >= MANY_ROWS and design.counts.min() >= MANY_OF_A_CLASS
+    fold = assign_folds(design.y, 2 * FOLDS if many else FOLDS, design.seed, design.groups)
+    if len(folds := np.unique(fold)) < 2:
+        return []
+    return [(np.flatnonzero(fold != held), np.flatnonzero(fold == held)) for held in folds[: 1 if many else None]]
 
 
 def _deal(strata: Ints, folds: int, random: np.random.Generator) -> Ints:

@@ -128,6 +128,17 @@ def tally(predictor: Predictor, column: Floats) -> tuple[Floats, Ints]:
     return values[ordinary], counts[ordinary]
 
 
+def quantile_slots(predictor: Predictor, column: Floats, bins: int) -> Slots:
+    """Return slots whose cuts, unless given, lie midway between training values at about even quantiles."""
+    if not predictor.is_continuous:
+        return Slots.of(predictor, predictor.cuts or ())
+    values, counts = tally(predictor, column)
+    after = even_boundaries(counts, bins)
+    low, high = values[after], values[after + 1]
+    middles = low / 2 + high / 2
+    return Slots.of(predictor, np.where((low <= middles) & (middles < high), middles, low))
+
+
 def even_boundaries(sizes: Floats | Ints, parts: int) -> Ints:
     """The items after which to cut a sequence into at most `parts` runs, of about equal total size.
 

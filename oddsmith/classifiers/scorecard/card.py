@@ -118,7 +118,7 @@ class FittedScorecard(LogOddsFitted):
     """
 
     form = "scorecard"
-    is_additive = True
+    explains_cheaply = True
     upgrades = (_add_removed,)
     offset: float
     factor: float
@@ -129,6 +129,10 @@ class FittedScorecard(LogOddsFitted):
     def is_sound(self) -> bool:
         scaled = 1 / MAX_LOG_ODDS <= self.factor <= MAX_POINTS and abs(self.offset) <= MAX_POINTS
         return super().is_sound() and scaled and abs(self.constant) <= (0 if self._card else MAX_POINTS)
+
+    @property
+    def is_additive(self) -> bool:
+        return True
 
     @cached_property
     def _card(self) -> list[tuple[int, Characteristic]]:

@@ -11,32 +11,24 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.classifiers.base import Fit, Guide
 from oddsmith.classifiers.design import Design
 from oddsmith.classifiers.numerics.arithmetic import block_rows, slices
+from oddsmith.classifiers.numerics.folds import inner_splits
 from oddsmith.classifiers.numerics.slots import Slots
 from oddsmith.classifiers.parameters import Count, Number
 from oddsmith.classifiers.trees.fitted import FittedTrees
 from oddsmith.classifiers.trees.forest import MAX_DEPTH, MAX_LEAVES, MAX_TABLE_CELLS, MAX_TREES, Forest, LeafFinder
-from oddsmith.classifiers.trees.growing import base_rate_loss, grow, inner_splits
+from oddsmith.classifiers.trees.growing import grow, starting_loss
 from oddsmith.classifiers.trees.reading import forest_of, trees_in
 from oddsmith.classifiers.trees.views import prepare
 from oddsmith.classifiers.whole_features import BASE_RATE, CHANCE_DEVIANCE, WholeFeatureClassifier
 from oddsmith.errors import InvalidError, Notice, listing
 
+FLAWLESS_LOSS = 1e-3
 MAX_LEAF_VALUE = 10  # where a class is nearly certain, an unpenalised Newton step has no bound
 
 
-class BoostedTrees(WholeFeatureClassifier, frozen=True):
-    """A sum of small trees, each fitted to the errors of those before, until held-out rows stop improving."""
+class TreeSettings(WholeFeatureClassifier, frozen=True):
+    """The settings of the types that boost trees."""
 
-    guide = Guide(
-        title="Boosted trees",
-        choose_when="Accuracy comes first, or you want a challenger that shows what a readable model gives up. It "
-        "finds interactions and sharp thresholds by itself, takes any number of classes, and needs no tuning. It "
-        "gains most with many rows; if it does no better than additive, choose that.",
-        cost="Linear in rows, times the rounds that the data supports.",
-    )
-    forms = (FittedTrees,)
-    two_classes_only = False
-    type: Literal["boosted_trees"] = Field(default="boosted_trees", description="Gradient-boosted trees.")
     learning_rate: Number = Field(
         default=0.1, ge=0.001, le=1, description="The share of each tree's correction that is applied."
     )
@@ -55,36 +47,41 @@ class BoostedTrees(WholeFeatureClassifier, frozen=True):
         default=0.5, gt=0, le=1, description="The share of the features, drawn at random, that each split chooses from."
     )
 
-    def _fit(self, design: Design) -> Fit:
-        if design.positive is None and (held := [it.name for it in design.predictors if it.monotone]):
-            raise InvalidError(
-                "needs_two_classes",
-                f"monotone holds the positive class's probability, and with {len(design.classes)} classes there is "
-                f"none. Remove it from {listing(held)}.",
-            )
+    def boost(self, design: Design, start: Floats | None = None) -> Fit:
+        """Grow trees from the base rate, or from the rows' positive log-odds `start` (n,)."""
         settings = self.model_copy(update={"min_leaf_rows": self.min_leaf_rows or min(20, len(design.y) // 20 + 1)})
         (features, slots, views), splits = prepare(design), inner_splits(design)
+        if not splits:
+            raise InvalidError(
+                "too_few_groups",
+                f"{self.type} holds out whole groups to know when to stop, and all rows are in one. Use additive.",
+            )
         outputs = np.arange(len(design.classes)) if design.positive is None else np.array([design.positive])
         reference = -1 if design.positive is None else 1 - design.positive
         intercepts = np.log(design.class_weights / design.class_weights[reference])
         most_trees = min(MAX_TREES, MAX_TABLE_CELLS // sum(map(len, features)))
         if not (most_rounds := min(self.max_rounds, most_trees // (len(splits) * len(outputs)))):
             raise InvalidError(
-                "too_many_terms", "The features have too many levels for boosted_trees. Pool rare ones, or use fewer."
+                "too_many_terms", f"The features have too many levels for {self.type}. Pool rare ones, or use fewer."
             )
-        grown = grow(design, slots, views, splits, settings.for_lightgbm(most_rounds))
+        base_rate = np.full(len(design.y), intercepts[design.positive or 0])
+        offsets = None if start is None else start - base_rate
+        grown = grow(design, slots, views, splits, settings.for_lightgbm(most_rounds), offsets)
 
         trees = [tree for model in grown.models for tree in trees_in(model)]
         with_splits = [index for index, tree in enumerate(trees) if tree["num_leaves"] != "1"]
-        rounds, loss, base_loss = len(grown.losses), grown.losses[-1], base_rate_loss(design, splits)
+        rounds, loss, base_loss = len(grown.losses), grown.losses[-1], starting_loss(design, splits, offsets)
         if not with_splits or 2 * sum(len(held) for _, held in splits) * (base_loss - loss) < CHANCE_DEVIANCE:
             fitted = FittedTrees(features, np.zeros(len(features)), intercepts, design.positive, None, 0, base_loss)
-            return Fit(fitted, settings, [BASE_RATE])
+            return Fit(fitted, settings, [BASE_RATE], None if design.positive is None else base_rate)
         forest = forest_of([trees[it] for it in with_splits], outputs.take(with_splits, mode="wrap"), views, features)
         forest = replace(forest, values=forest.values / len(splits), shares=_shares(forest, features, slots, design))
         gains = np.bincount([view.column for view in views], grown.gains)
         fitted = FittedTrees(features, gains / gains.sum(), intercepts, design.positive, forest, rounds, loss)
-        return Fit(fitted, settings, [_still_improving(rounds, self.max_rounds)] if rounds == most_rounds else [])
+        notices = [_still_improving(rounds, self.max_rounds, loss)] if rounds == most_rounds else []
+        if grown.held_out is None:
+            return Fit(fitted, settings, notices)
+        return Fit(fitted, settings, notices, grown.held_out + (base_rate if start is None else start))
 
     def for_lightgbm(self, rounds: int) -> dict[str, Any]:
         return {
@@ -100,6 +97,30 @@ class BoostedTrees(WholeFeatureClassifier, frozen=True):
         }
 
 
+class BoostedTrees(TreeSettings, frozen=True):
+    """A sum of small trees, each fitted to the errors of those before, until held-out rows stop improving."""
+
+    guide = Guide(
+        title="Boosted trees",
+        choose_when="Accuracy comes first, or you want a challenger that shows what a readable model gives up. It "
+        "finds interactions and sharp thresholds by itself, takes any number of classes, and needs no tuning. It "
+        "gains most with many rows; if it does no better than additive, choose that.",
+        cost="Linear in rows, times the rounds that the data supports.",
+    )
+    forms = (FittedTrees,)
+    two_classes_only = False
+    type: Literal["boosted_trees"] = Field(default="boosted_trees", description="Gradient-boosted trees.")
+
+    def _fit(self, design: Design) -> Fit:
+        if design.positive is None and (held := [it.name for it in design.predictors if it.monotone]):
+            raise InvalidError(
+                "needs_two_classes",
+                f"monotone holds the positive class's probability, and with {len(design.classes)} classes there is "
+                f"none. Remove it from {listing(held)}.",
+            )
+        return self.boost(design)
+
+
 def _shares(forest: Forest, features: Sequence[Slots], slots: Ints, design: Design) -> Floats:
     """The weighted share of all training rows that reaches each leaf."""
     finder, trees = LeafFinder(forest, list(map(len, features))), len(forest.outputs)
@@ -111,7 +132,13 @@ def _shares(forest: Forest, features: Sequence[Slots], slots: Ints, design: Desi
     return np.minimum(shares, 1)
 
 
-def _still_improving(rounds: int, max_rounds: int) -> Notice:
+def _still_improving(rounds: int, max_rounds: int, loss: float) -> Notice:
+    if loss < FLAWLESS_LOSS:
+        return Notice(
+            code="not_converged",
+            message=f"After {rounds:,} rounds the trees tell held-out rows apart almost without error. Check for a "
+            "column that leaks the target.",
+        )
     remedy = "Raise max_rounds or learning_rate" if rounds == max_rounds else "No more trees fit; raise learning_rate"
     return Notice(
         code="not_converged",

@@ -8,37 +8,25 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.classifiers.design import Design
-from oddsmith.classifiers.numerics.folds import assign_folds
+from oddsmith.classifiers.numerics.folds import MANY_ROWS, Split
 from oddsmith.classifiers.trees.views import View
 from oddsmith.classifiers.whole_features import evidence_weights
-from oddsmith.errors import InvalidError, UnavailableError
+from oddsmith.errors import UnavailableError
 from oddsmith.parallel import spare_cores
 
-FOLDS = 5
-MANY_ROWS, MANY_OF_A_CLASS = 50_000, 2000  # from here on, one held-out tenth tells as much as all the folds
 PATIENCE = 10  # rounds without a gain, at a learning rate of 0.1 or more
-
-Split = tuple[Ints, Ints]
 
 
 class Grown(NamedTuple):
-    """Each inner fold's text model, the held-out log loss after each round that is kept, and each view's gain."""
+    """Each inner fold's text model, the held-out log loss after each round that is kept, and each view's gain.
+
+    With two classes, `held_out` (n,) is what its own fold's trees add to a row's log-odds, or NaN if it is in no fold.
+    """
 
     models: list[str]
     losses: list[float]
     gains: Floats
-
-
-def inner_splits(design: Design) -> list[Split]:
-    """Pairs of rows to grow trees on, and rows to stop by."""
-    many = len(design.y) >= MANY_ROWS and design.counts.min() >= MANY_OF_A_CLASS
-    fold = assign_folds(design.y, 2 * FOLDS if many else FOLDS, design.seed, design.groups)
-    if len(folds := np.unique(fold)) < 2:
-        raise InvalidError(
-            "too_few_groups",
-            "boosted_trees holds out whole groups to know when to stop, and all rows are in one. Use additive.",
-        )
-    return [(np.flatnonzero(fold != held), np.flatnonzero(fold == held)) for held in folds[: 1 if many else None]]
+    held_out: Floats | None
 
 
 def _weights(design: Design) -> Floats:
@@ -51,14 +39,27 @@ def _weights(design: Design) -> Floats:
     return evidence_weights(replace(design, weights=within))
 
 
-def base_rate_loss(design: Design, splits: Sequence[Split]) -> float:
-    """The held-out log loss before any tree."""
-    losses, weights = -np.log(design.counts / len(design.y))[design.y], _weights(design)
+def starting_loss(design: Design, splits: Sequence[Split], offsets: Floats | None) -> float:
+    """Return the held-out log loss before any tree."""
+    logs = np.tile(np.log(design.counts), (len(design.y), 1))
+    if offsets is not None:
+        logs[:, design.positive or 0] += offsets
+    losses, weights = np.logaddexp.reduce(logs, axis=1) - logs[np.arange(len(logs)), design.y], _weights(design)
     return float(np.mean([np.average(losses[held], weights=weights[held]) for _, held in splits]))
 
 
-def grow(design: Design, slots: Ints, views: Sequence[View], splits: list[Split], settings: Mapping[str, Any]) -> Grown:
-    """From the rows' `slots` (n, p), and `settings` by LightGBM's names. The trees add to the base rate's log-odds."""
+def grow(
+    design: Design,
+    slots: Ints,
+    views: Sequence[View],
+    splits: list[Split],
+    settings: Mapping[str, Any],
+    offsets: Floats | None = None,
+) -> Grown:
+    """Grow trees on the rows' `slots` (n, p), with `settings` by LightGBM's names.
+
+    They add to the base rate's log-odds, plus any `offsets` (n,) of the positive class's.
+    """
     try:
         import lightgbm  # kept out of the API process
     except OSError as error:
@@ -77,7 +78,7 @@ def grow(design: Design, slots: Ints, views: Sequence[View], splits: list[Split]
         shown,
         design.y if design.positive is None else design.y == design.positive,
         weight=None if design.weights is None else _weights(design),
-        init_score=np.tile(start, (len(slots), 1)).squeeze(),
+        init_score=np.tile(start, (len(slots), 1)).squeeze() + (0 if offsets is None else offsets),
         categorical_feature=[index for index, view in enumerate(views) if view.categorical],
         params=parameters,
     )
@@ -86,10 +87,18 @@ def grow(design: Design, slots: Ints, views: Sequence[View], splits: list[Split]
     found: dict[str, Any] = lightgbm.cv(parameters, rows, rounds, splits, callbacks=[stop], return_cvbooster=True)
     losses = next(values for name, values in found.items() if name.endswith("logloss-mean"))
     boosters = found["cvbooster"].boosters
+    held_out = None
+    if design.positive is not None:
+        held_out = np.full(len(slots), np.nan)
+        for booster, (_, held) in zip(boosters, splits, strict=True):
+            held_out[held] = booster.predict(
+                shown[held], num_iteration=len(losses), raw_score=True, num_threads=parameters["num_threads"]
+            )
     return Grown(
         [booster.model_to_string(len(losses)) for booster in boosters],
         list(map(float, losses)),
         np.sum([booster.feature_importance("gain", len(losses)) for booster in boosters], axis=0),
+        held_out,
     )
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.classifiers.credibility import HANDFUL, slot_credibility
-from oddsmith.classifiers.design import Design, Predictor
-from oddsmith.classifiers.numerics.slots import Slots, even_boundaries, tally
+from oddsmith.classifiers.design import Design
+from oddsmith.classifiers.numerics.slots import Slots, quantile_slots
 
 MOST_BINS, FEWEST_BINS = 255, 16
 BIN_BUDGET = 8000  # over all features, as scoring keeps a table of slots by trees
@@ -25,23 +25,12 @@ class View(NamedTuple):
 def prepare(design: Design) -> tuple[tuple[Slots, ...], Ints, list[View]]:
     """Each feature's slots, every row's slot (n, p) in them, and the views."""
     bins = max(FEWEST_BINS, min(MOST_BINS, BIN_BUDGET // len(design.predictors)))
-    features = tuple(_slots(it, column, bins) for it, column in zip(design.predictors, design.x.T, strict=True))
+    features = tuple(quantile_slots(it, column, bins) for it, column in zip(design.predictors, design.x.T, strict=True))
     slots, views = np.empty(design.x.shape, dtype=np.int64), []
     for column, feature in enumerate(features):
         slots[:, column] = found = feature.find(design.x[:, column])
         views += _views(column, feature, found, design)
     return features, slots, views
-
-
-def _slots(predictor: Predictor, column: Floats, bins: int) -> Slots:
-    """Cuts lie midway between training values, at about even quantiles."""
-    if not predictor.is_continuous:
-        return Slots.of(predictor, predictor.cuts or ())
-    values, counts = tally(predictor, column)
-    after = even_boundaries(counts, bins)
-    low, high = values[after], values[after + 1]
-    middles = low / 2 + high / 2
-    return Slots.of(predictor, np.where((low <= middles) & (middles < high), middles, low))
 
 
 def _views(column: int, slots: Slots, found: Ints, design: Design) -> list[View]:
