@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
 import httpx
@@ -14,8 +15,9 @@ import psutil
 import psycopg
 import redis
 from obstore.exceptions import BaseError
-from obstore.store import S3Store
 
+from app.settings import Settings
+from app.storage.bucket import s3_client
 from tests.harness import eventually, free_port, fresh_name
 
 _REDIS_DATABASES = 256
@@ -110,6 +112,34 @@ class PostgreSQL(Server):
         return f"postgresql://oddsmith@127.0.0.1:{self.port}/{database}"
 
 
+class PgBouncer(Server):
+    """Pools a PostgreSQL's connections by transaction, and changes the connection whenever it can."""
+
+    refusal, user = PostgreSQL.refusal, PostgreSQL.user
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, folder, postgresql):
+        super().__init__(folder)
+        self._postgresql = postgresql
+        (self.folder / "users").write_text('"oddsmith" ""')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgresql.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        if self.user:
+            shutil.chown(folder, self.user)
+
+    def command(self):
+        return [_program("pgbouncer"), "pgbouncer.ini"]
+
+    def connect(self):
+        return psycopg.connect(f"postgresql://oddsmith@127.0.0.1:{self.port}/postgres")
+
+    def fresh_url(self):
+        return self._postgresql.fresh_url().replace(f":{self._postgresql.port}/", f":{self.port}/")
+
+
 class Redis(Server):
     """Saves nothing, so it always starts empty."""
 
@@ -171,8 +201,7 @@ class SeaweedFS(Server):
 
     @staticmethod
     def client(settings):
-        config = {name.removeprefix("s3_"): value for name, value in settings.items() if name.startswith("s3_")}
-        return S3Store.from_url(settings["files_url"], client_options={"allow_http": True}, **config)
+        return s3_client(Settings(**settings), timedelta(seconds=10))
 
     def fresh_settings(self):
         """Always with the endpoint and the key, without which the client would look for a cloud's."""
@@ -186,10 +215,10 @@ class SeaweedFS(Server):
 
 
 @contextmanager
-def running(server_type):
+def running(server_type, *arguments):
     # Not under pytest's own folder, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="oddsmith-test-") as folder:
-        server = server_type(folder)
+        server = server_type(folder, *arguments)
         server.start()
         try:
             yield server

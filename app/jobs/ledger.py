@@ -7,6 +7,7 @@ Claiming a job raises its attempt number, and every later write checks that numb
 given up for dead cannot finish a job that another has taken over, and each job ends exactly once.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -92,12 +93,17 @@ def record_death(job: JobRow, cause: OddsmithError | None = None) -> None:
     fail(job, cause or UnavailableError("worker_died", detail))
 
 
-def recover(session: Session, resend_seconds: float) -> list[str]:
-    """Takes jobs back from silent workers. Returns the ids that the queue may have lost, to be sent again."""
-    overdue = select(JobRow).where(JobRow.status.in_(UNFINISHED), JobRow.due_at <= now()).order_by(JobRow.position)
+def overdue(session: Session) -> list[JobRow]:
+    """List the running jobs whose leases have ended, and the queued ones whose ids the queue may have lost."""
+    late = select(JobRow).where(JobRow.status.in_(UNFINISHED), JobRow.due_at <= now())
+    return list(session.scalars(late.order_by(JobRow.position)))
+
+
+def recover(session: Session, resend_seconds: float, is_silent: Callable[[JobRow], bool] = lambda _: True) -> list[str]:
+    """Take overdue jobs back from silent workers. Return the ids to send to the queue again."""
     stranded = []
-    for job in session.scalars(overdue).all():
-        if job.status == Status.RUNNING:
+    for job in overdue(session):
+        if job.status == Status.RUNNING and is_silent(job):
             record_death(job)
         if job.status == Status.QUEUED:
             job.due_at = after(resend_seconds)

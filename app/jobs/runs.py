@@ -53,9 +53,6 @@ class Runs:
             self._runs.remove(run)
             run.ended.set()
 
-    def older_than(self, seconds: float) -> int:
-        return sum(run.seconds > seconds for run in list(self._runs))
-
     def relieve_memory(self) -> None:
         held = {run: run.child.resident_bytes() for run in list(self._runs)}
         if held and self._is_too_much(sum(held.values())):

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 
 from app.jobs import ledger
@@ -31,6 +32,7 @@ _MEMORY_SECONDS = 0.02
 _SWEEP_SECONDS = 60
 _LONG_SECONDS = 1  # Behind shorter jobs than this, a job simply waits its turn.
 _MOST_RUNS = 3
+_RENEWAL_SHARE = 0.25  # Of a lease.
 
 
 class Worker:
@@ -41,7 +43,7 @@ class Worker:
         chores: Sequence[Callable[[Store], object]] = (),
     ) -> None:
         """`perform` runs in the child, and records the job's success itself, along with what it made. `chores` are
-        done twice a second, so each must be brief."""
+        done twice a second, and at once again while any tells that it had work to do."""
         self._settings = settings
         self._perform = perform
         self._store = Store.of(settings)
@@ -51,6 +53,9 @@ class Worker:
         self._chores = [partial(chore, self._store) for chore in chores]
         self._runs = Runs(settings.worker_memory_bytes)
         self._sweep_at = 0.0
+        # When this worker made each claim that it holds, and first saw each of the others' leases overdue.
+        self._claimed_at: dict[Claim, float] = {}
+        self._overdue_since: dict[tuple[str, datetime], float] = {}
 
     def run(self) -> None:
         """Works until SIGTERM, SIGINT or its parent's death, then hands running jobs back."""
@@ -63,17 +68,20 @@ class Worker:
         with ThreadPoolExecutor() as threads:
             threads.submit(self._repeat, [self._runs.relieve_memory], _MEMORY_SECONDS)
             threads.submit(self._repeat, [self._give_trial], _WATCH_SECONDS)
-            self._repeat([self._sweep, self._recover, *self._chores], _HOUSEKEEPING_SECONDS)
+            threads.submit(self._repeat, self._chores, _HOUSEKEEPING_SECONDS)
+            self._repeat([self._sweep, self._recover], _HOUSEKEEPING_SECONDS)
         self._consumer.stop(graceful=True)
 
     def _repeat(self, chores: Sequence[Callable[[], object]], pause: float) -> None:
         while not self._stopping.is_set():
+            had_work = False
             for chore in chores:
                 try:
-                    chore()
+                    had_work |= bool(chore())
                 except Exception as error:
                     log.error("housekeeping_failed", exc_info=error)
-            time.sleep(pause)
+            if not had_work:
+                time.sleep(pause)
 
     def _sweep(self) -> None:
         if time.monotonic() > self._sweep_at or self._store.files.abandoned_scratch():
@@ -81,12 +89,29 @@ class Worker:
             self._store.sweep()
 
     def _recover(self) -> None:
+        with self._store.read() as session:
+            if not ledger.overdue(session):
+                self._overdue_since.clear()
+                return
         with self._store.write() as session:
-            stranded = ledger.recover(session, self._settings.lease_seconds)
+            stranded = ledger.recover(session, self._settings.lease_seconds, self._is_silent)
         self._queue.send_missing(stranded)
 
+    def _is_silent(self, job: JobRow) -> bool:
+        """Tell whether the worker of an overdue job is gone.
+
+        A long lock or an outage also keeps a healthy one from renewing its lease. This is asked under the write lock,
+        so any such trouble is over, and from now the worker gets time to renew.
+        """
+        if Claim(job.id, job.attempt) in self._claimed_at:
+            return False
+        since = self._overdue_since.setdefault((job.id, job.due_at), time.monotonic())
+        return time.monotonic() - since > self._settings.lease_seconds * _RENEWAL_SHARE
+
     def _give_trial(self) -> None:
-        if self._settings.short_job_seconds and self._runs.older_than(_LONG_SECONDS) >= self._settings.job_slots:
+        # By claims and not by runs: a job that was stopped for memory holds its slot while it waits to start again.
+        long_jobs = sum(time.monotonic() - since > _LONG_SECONDS for since in list(self._claimed_at.values()))
+        if self._settings.short_job_seconds and long_jobs >= self._settings.job_slots:
             with suppress(*DATABASE_TROUBLE):
                 with self._store.read() as session:
                     job_id = ledger.newest_untried(session)
@@ -102,6 +127,7 @@ class Worker:
         if claim is None:
             return
         log.info("job_started", job=job_id, attempt=claim.attempt)
+        self._claimed_at[claim] = time.monotonic()
         try:
             self._run(claim, trial_seconds)
         except ChildDiedError as death:
@@ -115,6 +141,8 @@ class Worker:
             # A job that succeeded or was cancelled is no longer claimed; what remains was interrupted.
             self._update(claim, ledger.hand_back)
             log.info("job_left", job=job_id)
+        finally:
+            del self._claimed_at[claim]
 
     def _run(self, claim: Claim, trial_seconds: float) -> None:
         """A job that others crowded out of memory starts again once they have ended, as it may well fit alone."""
@@ -152,7 +180,7 @@ class Worker:
             with suppress(*DATABASE_TROUBLE):  # A short outage should not cost a long fit.
                 if not self._holds(claim):
                     return False
-                if time.monotonic() - renewed > self._settings.lease_seconds / 4:
+                if time.monotonic() - renewed > self._settings.lease_seconds * _RENEWAL_SHARE:
                     self._update(claim, self._renew)
                     renewed = time.monotonic()
         return True

@@ -1,22 +1,28 @@
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool, StringConstraints, model_validator
 
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, Name, RequestBody, Resource
 from oddsmith.monitoring.periods import Timeline
+from oddsmith.scoring.decision import Decision
 from oddsmith.tabular.periods import Period
 
 _ID_COLUMN = "The column of a prediction request that holds each row's id. A row without one is given an id."
+_KEEP = "Columns to record besides the model's inputs, wherever a request sends them."
 _RETENTION = "The days after which a decision or an outcome is removed. By default they are kept."
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
+ColumnName = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]+$", max_length=1000)]
+
 
 class LogRequest(RequestBody):
-    id_column: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]+$", max_length=1000)] = Field(
-        description=_ID_COLUMN, examples=["application"]
-    )
+    id_column: ColumnName = Field(description=_ID_COLUMN, examples=["application"])
+    keep: list[ColumnName] = Field(default=[], max_length=1000, description=_KEEP)
     retention_days: float | None = Field(default=None, gt=0, le=36_500, strict=True, description=_RETENTION)
+    confirm: StrictBool = Field(
+        default=False, description="Set or shorten `retention_days` even if that deletes entries at once."
+    )
 
 
 class DecisionLog(BaseModel):
@@ -25,21 +31,40 @@ class DecisionLog(BaseModel):
     model: str = Field(description="The model's name. All its versions share the log.")
     recording: bool = Field(default=False, description="Whether answers are being recorded.")
     id_column: str | None = Field(default=None, description=_ID_COLUMN)
+    keep: list[str] = Field(default=[], description=_KEEP)
     retention_days: float | None = Field(default=None, description=_RETENTION)
     rows: int = Field(default=0, description="The decisions that it holds. An id may have several.")
     outcomes: int = Field(default=0, description="The ids that have an outcome, with or without a decision.")
+    made_up_ids: int = Field(default=0, description="The decisions ever recorded whose row came without an id.")
 
 
-class Decision(BaseModel):
-    """One row's answer, as it was given."""
+class LogEntry(Decision):
+    """One row's answer, as it was given. What the reply did not have, or an older release did not record, is null."""
 
+    id: str = Field(description="The row's id.")
+    made_up_id: bool = Field(default=False, description="Whether the row came without one, and was given this.")
     predicted_at: datetime = Field(description="When it was recorded, just before the answer was sent.")
     model: ModelId = Field(description="The version that answered.")
-    row: dict[str, Any] = Field(description="That version's features, as they were sent.")
+    caller: str | None = Field(default=None, description="The name of the key that asked.")
+    row: dict[str, Any] = Field(description="That version's inputs and any columns of `keep`, as they were sent.")
     probability: float = Field(description="Of the positive class or, above two classes, of the label.")
     probabilities: dict[str, float] = Field(description="Of each class.")
+    threshold: float | None = Field(default=None, description="The threshold that was used.")
     label: str = Field(description="The class that was answered.")
     outcome: str | None = Field(description="The class last reported for this id, if any.")
+
+
+class DatasetHolding(DatasetId):
+    """A dataset that holds an id."""
+
+    column: str = Field(description="The column that holds it.")
+
+
+class Holders(BaseModel):
+    """Where else the store holds an id. Backups and downloaded files are beyond its sight."""
+
+    datasets: list[DatasetHolding] = Field(description="Snapshots, files of outcomes and any others, newest first.")
+    logs: list[str] = Field(description="The other models whose logs have a decision or an outcome for it.")
 
 
 class Outcome(RequestBody):
@@ -68,6 +93,7 @@ class OutcomesStored(BaseModel):
     matched: int = Field(description="The ids that have a decision.")
     unmatched: int = Field(description="The ids that have none yet. Their outcomes are kept too.")
     skipped: int = Field(description="The dataset's rows whose target is blank.")
+    erased: int = Field(default=0, description="The ids that were erased. Their outcomes are not stored.")
 
 
 def _day_or_moment(value: object) -> date | datetime:

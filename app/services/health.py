@@ -7,9 +7,13 @@ from sqlalchemy import func, select
 
 from app.jobs.ledger import UNFINISHED
 from app.services.context import Context
+from app.services.decisions import recording
 from app.storage.store import IDENTITY_FILE
 from app.storage.tables import IdentityRow, JobRow
 from oddsmith.errors import UnavailableError
+from oddsmith.limits import MIB
+
+_LEAST_FREE_BYTES = MIB
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,16 @@ def check_ready(context: Context) -> None:
         session.execute(select(IdentityRow.id))
     if context.store.files.read_marker(IDENTITY_FILE) is None:
         raise UnavailableError("store_unavailable", "The store's files cannot be reached.")
+
+
+async def check_recording(context: Context, name: str | None = None) -> None:
+    """Raise if decisions cannot be recorded just now. Given a model's name, only if its decisions are logged."""
+    if name is not None and await recording.log_of(context, name) is None:
+        return
+    # A full disk takes some small commits, into space that the journal already has.
+    if context.store.is_sqlite and context.store.free_bytes() < _LEAST_FREE_BYTES:
+        raise UnavailableError("not_recorded", "The store's disk is full, so decisions cannot be recorded.")
+    await context.recorder.check()
 
 
 def unfinished_jobs(context: Context) -> dict[str, int]:

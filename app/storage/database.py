@@ -1,10 +1,13 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import fcntl
+import shutil
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
@@ -17,6 +20,8 @@ _BUSY_SECONDS = 60
 # A writer whose machine freezes or drops off the network would otherwise hold the lock, and stop every other.
 SILENT_WRITER_SECONDS = 30
 _POSTGRESQL_WRITE_LOCK = 0x0DD5
+_MOST_QUEUED_WRITERS = 5
+_JOURNAL_TRIES = 5
 _LONGEST_POLL_SECONDS = 0.11  # Of a writer that waits for SQLite's lock.
 # Time for a command that is passing through, or for a service that was just stopped, to let go of the database.
 LEAVING_SECONDS = 3.0
@@ -30,8 +35,13 @@ _OTHER_PROGRAMS = text(
 class Database:
     def __init__(self, folder: Path, url: str | None, application_name: str = "oddsmith") -> None:
         self.is_sqlite = not url
-        self.engine = _postgresql_engine(url, application_name) if url else _sqlite_engine(folder / SQLITE_FILE)
         self._folder = folder
+        if url:
+            self.engine, self._append_engine = _postgresql_engines(url, application_name)
+        else:
+            self.engine = self._append_engine = _sqlite_engine(folder / SQLITE_FILE)
+        # Writers that queue behind a stuck one must not take the connections that readers need.
+        self._writers = threading.BoundedSemaphore(_MOST_QUEUED_WRITERS) if url else nullcontext()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -47,7 +57,7 @@ class Database:
         SQLite has one writer anyway. Giving PostgreSQL the same rule lets the code above check and then act
         without races. At any level but READ COMMITTED, it would see the store as it was before it got the lock.
         """
-        with self.engine.begin() as connection, _session(connection) as session:
+        with self._writers, self.engine.begin() as connection, _session(connection) as session:
             connection.exec_driver_sql(
                 "BEGIN IMMEDIATE"
                 if self.is_sqlite
@@ -76,6 +86,31 @@ class Database:
                 yield session
             time.sleep(min(time.monotonic() - began, _LONGEST_POLL_SECONDS))
 
+    @contextmanager
+    def append(self) -> Iterator[Connection]:
+        """Connect in order to record decisions: on SQLite in a transaction, and on PostgreSQL without one."""
+        with self._append_engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def empty_journal(self) -> None:
+        """Rid SQLite's files of the old copies of erased rows. As writers must wait, it gives way to a long read."""
+        if not self.is_sqlite:
+            return
+        with closing(sqlite3.connect(self._folder / SQLITE_FILE, timeout=_LONGEST_POLL_SECONDS)) as connection:
+            connection.execute("PRAGMA fullfsync=ON")
+            for _ in range(_JOURNAL_TRIES):
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # Most of the work, for which no writer waits.
+                is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+                if not is_busy:
+                    return
+                time.sleep(_LONGEST_POLL_SECONDS)
+
+    def free_bytes(self) -> int:
+        """Measure the room on the disk of the store's folder."""
+        return shutil.disk_usage(self._folder).free
+
     def is_in_use(self) -> bool:
         """Tell whether another program, such as an older release's service, stays connected."""
         deadline = time.monotonic() + LEAVING_SECONDS
@@ -103,11 +138,13 @@ def _session(connection: Connection) -> Session:
     return Session(connection, expire_on_commit=False)
 
 
-def _postgresql_engine(url: str, application_name: str) -> Engine:
+def _postgresql_engines(url: str, application_name: str) -> tuple[Engine, Engine]:
+    """Make one for transactions and one for appends, which then never wait for a connection."""
     with driver_needed("PostgreSQL"):
         from app.storage.postgresql import postgresql_engine
 
-        return postgresql_engine(make_url(url), application_name)
+        engine = partial(postgresql_engine, make_url(url), application_name)
+        return engine(), engine(isolation_level="AUTOCOMMIT")
 
 
 def _sqlite_engine(file: Path) -> Engine:

@@ -1,7 +1,7 @@
 """Finding the blocks that hold an id, at a cost that hardly grows with the log.
 
 An entry in a B-tree for each decision would cost more than all the rest of logging it. So the newest blocks are simply
-scanned, and are indexed together once there are enough of them. The index is a hash table for each run of consecutive
+scanned, and a worker indexes them together once there are enough. The index is a hash table for each run of consecutive
 decisions, stored by bucket: adding to it rewrites one run, and a look-up reads one bucket of each run.
 """
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, delete, insert, select, update
 from sqlalchemy.orm import Session
 
+from app.storage.database import Database
 from app.storage.decision_blocks import HASH, hashes_of
 from app.storage.decision_tables import BlockRow, BucketRow, LogRow
 
@@ -23,18 +24,29 @@ _RUN_ROWS = 2**16
 _BUCKETS = 256
 _ENTRY = np.dtype([("hash", HASH), ("start", "<i8")])
 _MOST_UNINDEXED_BLOCKS = 512
+_MOST_BLOCKS_PER_STEP = 5000
 
 
-def is_due(unindexed_rows: int, unindexed_blocks: int) -> bool:
-    return unindexed_rows >= _RUN_ROWS or unindexed_blocks >= _MOST_UNINDEXED_BLOCKS
+def keep_up(database: Database) -> bool:
+    """Take one step for each log that has enough decisions to index, and tell whether any had."""
+    with database.read() as session:
+        logs = session.scalars(select(LogRow).where(LogRow.name.is_not(None)))
+        due = [log.position for log in logs if _is_due(session, log)]
+    for position in due:
+        with database.step() as session:
+            if (log := session.get(LogRow, position)) and log.name:
+                catch_up(session, log)
+    return bool(due)
 
 
 def catch_up(session: Session, log: LogRow) -> None:
-    """Indexes the blocks that are not yet."""
-    entries = _unindexed(session, log)
-    for run, added in _grouped(entries, entries["start"] // _RUN_ROWS):
-        _put_run(session, log, run, np.concatenate([_read(session, *_in_run(log, run)), added]))
-    log.indexed, log.unindexed_blocks = log.written, 0
+    """Index the next blocks, up to a run's worth."""
+    if (end := min(log.written, log.indexed + _RUN_ROWS)) > log.indexed:
+        end = min(end, _start_of_unindexed(session, log, _MOST_BLOCKS_PER_STEP) or end)
+        entries = _unindexed(session, log, BlockRow.start < end)
+        for run, added in _grouped(entries, entries["start"] // _RUN_ROWS):
+            _put_run(session, log, run, np.concatenate([_read(session, *_in_run(log, run)), added]))
+        log.indexed = end
 
 
 def likely_starts(session: Session, log: LogRow, ids: Iterable[str]) -> list[int]:
@@ -63,9 +75,21 @@ def forget_through(session: Session, log: LogRow, start: int) -> None:
     session.execute(delete(BucketRow).where(*_every_bucket(log), BucketRow.run < run))
 
 
-def _unindexed(session: Session, log: LogRow) -> Entries:
+def _is_due(session: Session, log: LogRow) -> bool:
+    rows = log.written - log.indexed
+    if rows <= _MOST_UNINDEXED_BLOCKS or rows >= _RUN_ROWS:
+        return rows >= _RUN_ROWS
+    return _start_of_unindexed(session, log, _MOST_UNINDEXED_BLOCKS) is not None
+
+
+def _start_of_unindexed(session: Session, log: LogRow, skipped: int) -> int | None:
+    starts = select(BlockRow.start).where(BlockRow.log == log.position, BlockRow.start >= log.indexed)
+    return session.scalar(starts.order_by(BlockRow.start).offset(skipped).limit(1))
+
+
+def _unindexed(session: Session, log: LogRow, *where: ColumnElement[bool]) -> Entries:
     newest = select(BlockRow.start, BlockRow.hashes).where(BlockRow.log == log.position, BlockRow.start >= log.indexed)
-    blocks = session.execute(newest).all()
+    blocks = session.execute(newest.where(*where)).all()
     hashes = np.frombuffer(b"".join(hashes for _, hashes in blocks), HASH)
     entries = np.empty(len(hashes), _ENTRY)
     entries["hash"] = hashes

@@ -1,6 +1,5 @@
 """The outcomes reported for a log's ids: one for each, whether or not it has a decision yet."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
@@ -13,33 +12,28 @@ from app.storage.decisions import chunks
 from app.storage.tables import UtcDateTime
 
 _PAGE = 20_000
-# The database unpacks a JSON array of ids, which spares Python a call for each while the write lock is held.
+# The database unpacks a JSON object, which spares Python a call for each id while the write lock is held.
 _PUT = (
-    "INSERT INTO outcomes (log, id, outcome, reported_at) SELECT :log, value, :outcome, :at FROM {ids} WHERE true "
+    "INSERT INTO outcomes (log, id, outcome, reported_at) SELECT :log, key, value, :at FROM {pairs} WHERE true "
     "ON CONFLICT (log, id) DO UPDATE SET outcome = excluded.outcome, reported_at = excluded.reported_at"
 )
-_UNPACKED = {"sqlite": "json_each(:ids)", "postgresql": "json_array_elements_text(CAST(:ids AS json))"}
+_UNPACKED = {"sqlite": "json_each(:outcomes)", "postgresql": "json_each_text(CAST(:outcomes AS json))"}
 
 
 def put(session: Session, log: LogRow, outcomes: Mapping[str, str], at: datetime) -> None:
-    """Stores outcomes by id, in place of any that those ids had."""
-    ids_by_outcome = defaultdict(list)
-    for decision_id, outcome in outcomes.items():
-        ids_by_outcome[outcome].append(decision_id)
-    statement = text(_PUT.format(ids=_UNPACKED[session.connection().dialect.name])).bindparams(
-        bindparam("at", at, UtcDateTime)
-    )
-    for outcome, ids in ids_by_outcome.items():
-        for some in chunks(sorted(ids), _PAGE):
-            session.execute(statement, {"log": log.position, "outcome": outcome, "ids": orjson.dumps(some).decode()})
+    """Store outcomes by id, in place of any that those ids had."""
+    statement = text(_PUT.format(pairs=_UNPACKED[session.connection().dialect.name]))
+    values = {"log": log.position, "outcomes": orjson.dumps(outcomes).decode()}
+    session.execute(statement.bindparams(bindparam("at", at, UtcDateTime)), values)
 
 
 def get(session: Session, log: LogRow, decision_id: str) -> str | None:
     return session.scalar(select(OutcomeRow.outcome).filter_by(log=log.position, id=decision_id))
 
 
-def count(session: Session, log: LogRow) -> int:
-    return session.scalar(select(func.count()).where(OutcomeRow.log == log.position)) or 0
+def count(session: Session, log: LogRow, before: datetime | None = None) -> int:
+    older = [] if before is None else [OutcomeRow.reported_at < before]
+    return session.scalar(select(func.count()).where(OutcomeRow.log == log.position, *older)) or 0
 
 
 def known_among(session: Session, log: LogRow, ids: Collection[str]) -> set[str]:

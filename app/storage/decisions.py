@@ -1,56 +1,56 @@
-"""Adding to a decision log, finding ids in it, and removing from it."""
+"""Opening a decision log, finding ids in it, and removing from it."""
 
-import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing
 from datetime import datetime
-from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
-from sqlalchemy import ColumnElement, Engine, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, delete, func, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.storage import decision_index as index
-from app.storage.decision_blocks import HASH, Block, Layout, hashes_of, unpack, without
-from app.storage.decision_tables import BlockRow, LayoutRow, LogRow, OutcomeRow
+from app.storage.database import Database
+from app.storage.decision_blocks import HASH, Block, Layout, hashes_of, unpack
+from app.storage.decision_tables import (
+    BlockRow,
+    BucketRow,
+    CountRow,
+    ErasureRow,
+    LayoutRow,
+    LogRow,
+    OutcomeBatchRow,
+    OutcomePageRow,
+    OutcomeRow,
+)
+from app.storage.tables import VersionRow
+from oddsmith.errors import NotFoundError
 
 Key = TypeVar("Key")
 
+# What one step of bulk work may remove. On SQLite, decisions wait for a step.
+ROWS_PER_STEP = 2500
+_BUCKETS_PER_STEP = 256
 _BLOCKS_PER_QUERY = 200
-_JOURNAL_SECONDS = 0.25
-# Built once, since the recorder runs them up to a thousand times a second.
-_RESERVE = (
-    update(LogRow)
-    .where(LogRow.name == bindparam("model"))
-    .values(written=LogRow.written + bindparam("rows"), unindexed_blocks=LogRow.unindexed_blocks + bindparam("blocks"))
-    .returning(LogRow.position, LogRow.written, LogRow.indexed, LogRow.unindexed_blocks)
-)
-_ADD_BLOCK = insert(BlockRow)
 
 
 def find_log(session: Session, name: str) -> LogRow | None:
     return session.scalar(select(LogRow).filter_by(name=name))
 
 
-def append(session: Session, name: str, version: int, blocks: Sequence[Block], at: datetime) -> int:
-    """Adds blocks to the end of a model's log. Returns the log's key."""
-    connection, rows = session.connection(), sum(block.rows for block in blocks)
-    reserved = connection.execute(_RESERVE, {"model": name, "rows": rows, "blocks": len(blocks)})
-    log, written, indexed, unindexed_blocks = reserved.one()
-    starts = accumulate((block.rows for block in blocks[:-1]), initial=written - rows)
-    shared = {"log": log, "version": version, "predicted_at": at}
-    connection.execute(
-        _ADD_BLOCK, [shared | block._asdict() | {"start": start} for start, block in zip(starts, blocks, strict=True)]
-    )
-    if index.is_due(written - indexed, unindexed_blocks):
-        index.catch_up(session, session.get_one(LogRow, log, populate_existing=True))
-        session.flush()
-    return int(log)
+def reread(session: Session, log: LogRow) -> LogRow:
+    """Read a log again in a later transaction of the same work, which must stop if its model has been deleted."""
+    if (current := session.get(LogRow, log.position)) is None or current.name is None:
+        raise NotFoundError("not_found", f"{log.name} has just been deleted, and its log with it.")
+    return current
 
 
-def describe_version(session: Session, log: int, version: int, layout: Layout) -> None:
-    session.merge(LayoutRow(log=log, version=version, document=layout.model_dump(mode="json")))
+def add_log(session: Session, name: str, id_column: str) -> LogRow:
+    """Give a model an empty log, which is not recording yet."""
+    first_version = session.scalar(select(func.min(VersionRow.version)).filter_by(name=name)) or 0
+    session.add(log := LogRow(name=name, first_version=first_version, id_column=id_column, recording=False))
+    session.flush()
+    session.add(CountRow(log=log.position))
+    return log
 
 
 def layout(session: Session, log: LogRow, version: int) -> Layout:
@@ -58,17 +58,25 @@ def layout(session: Session, log: LogRow, version: int) -> Layout:
 
 
 def blocks_holding(session: Session, log: LogRow, decision_id: str) -> Iterator[BlockRow]:
-    """Newest first."""
+    """Find the blocks that hold an id, newest first."""
     for start in reversed(index.likely_starts(session, log, [decision_id])):
         block = session.get_one(BlockRow, (log.position, start))
         if decision_id in unpack(block.ids):
             yield block
 
 
-def logged_among(session: Session, log: LogRow, ids: Collection[str]) -> set[str]:
-    """Those of the ids that have a decision."""
+def newest_blocks(session: Session, log: LogRow, through: int, most: int) -> Iterator[BlockRow]:
+    """Read the blocks that start no later than `through`, newest first."""
+    starts = select(BlockRow.start).where(BlockRow.log == log.position, BlockRow.start <= through)
+    for start in session.scalars(starts.order_by(BlockRow.start.desc()).limit(most)).all():
+        yield session.get_one(BlockRow, (log.position, start))
+
+
+def logged_among(session: Session, log: LogRow, ids: Collection[str], after: int = -1) -> set[str]:
+    """Find those of the ids that have a decision in a block that starts later than `after`."""
     wanted, found = set(ids), set()
-    for starts in chunks(index.likely_starts(session, log, wanted), _BLOCKS_PER_QUERY):
+    later = [start for start in index.likely_starts(session, log, wanted) if start > after] if wanted else []
+    for starts in chunks(later, _BLOCKS_PER_QUERY):
         likely = select(BlockRow.ids).where(BlockRow.log == log.position, BlockRow.start.in_(starts))
         found |= wanted.intersection(unpack(*session.scalars(likely)))
     return found
@@ -77,11 +85,8 @@ def logged_among(session: Session, log: LogRow, ids: Collection[str]) -> set[str
 def page_from(
     session: Session, log: LogRow, start: int, *columns: InstrumentedAttribute[Any], rows: int = 20_000
 ) -> Sequence[Row[*tuple[Any, ...]]]:
-    """Blocks from `start` on, oldest first, with about `rows` decisions in all. Empty past `log.written`."""
-    first = session.scalar(
-        select(func.min(BlockRow.start)).where(BlockRow.log == log.position, BlockRow.start >= start)
-    )
-    if first is None:
+    """Read blocks from `start` on, oldest first, with about `rows` decisions in all. None lies past `log.written`."""
+    if (first := _first_start(session, log, start)) is None:
         return []
     within = BlockRow.start.between(first, min(first + rows, log.written) - 1)
     page = select(BlockRow.start, *columns).where(BlockRow.log == log.position, within)
@@ -89,7 +94,7 @@ def page_from(
 
 
 def versions_that_answered(session: Session, log: LogRow, since: datetime, until: datetime) -> list[int]:
-    """Those with a decision between two moments, both included."""
+    """List those with a decision between two moments, both included."""
     between = select(BlockRow.start).where(BlockRow.log == log.position, BlockRow.predicted_at.between(since, until))
     answered = between.where(BlockRow.version == LayoutRow.version).exists()
     return sorted(session.scalars(select(LayoutRow.version).where(LayoutRow.log == log.position, answered)))
@@ -100,11 +105,16 @@ def oldest_time(session: Session, log: LogRow) -> datetime | None:
     return session.scalar(oldest)
 
 
-def erase(session: Session, log: LogRow, decision_id: str) -> int:
-    """Removes an id's decisions, and says how many there were."""
+def count_before(session: Session, log: LogRow, moment: datetime) -> int:
+    older = select(func.sum(BlockRow.rows)).where(BlockRow.log == log.position, BlockRow.predicted_at < moment)
+    return session.scalar(older) or 0
+
+
+def erase(session: Session, log: LogRow, decision_id: str, starts: Sequence[int]) -> int:
+    """Remove an id's decisions from the blocks at `starts`, and count them."""
     erased, id_hash = 0, int(hashes_of([decision_id])[0])
-    for row in blocks_holding(session, log, decision_id):
-        rest = without(decision_id, row.ids, row.numbers, row.cells)
+    for row in session.scalars(select(BlockRow).where(BlockRow.log == log.position, BlockRow.start.in_(starts))).all():
+        rest = Block(row.rows, row.ids, row.hashes, row.numbers, row.cells, row.details or b"").without(decision_id)
         erased += row.rows - rest.rows
         if id_hash not in np.frombuffer(rest.hashes, HASH):
             index.forget(session, log, row.start, id_hash)
@@ -116,15 +126,8 @@ def erase(session: Session, log: LogRow, decision_id: str) -> int:
     return erased
 
 
-def empty_journal(engine: Engine) -> None:
-    """Rids SQLite's files of the old copies of erased rows. Writers wait meanwhile, so it gives way to a long read."""
-    if engine.dialect.name == "sqlite":
-        with closing(sqlite3.connect(str(engine.url.database), timeout=_JOURNAL_SECONDS)) as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
 def remove_through(session: Session, log: LogRow, start: int) -> int:
-    """Removes the block at `start` and all before it, and says how many decisions they held."""
+    """Remove the block at `start` and all before it, and count the decisions that they held."""
     old: tuple[ColumnElement[bool], ...] = (BlockRow.log == log.position, BlockRow.start <= start)
     removed = session.scalar(select(func.sum(BlockRow.rows)).where(*old)) or 0
     session.execute(delete(BlockRow).where(*old))
@@ -134,13 +137,55 @@ def remove_through(session: Session, log: LogRow, start: int) -> int:
 
 
 def drop(session: Session, name: str) -> int:
-    """Stops and empties a model's log, and says how many decisions it held."""
+    """Put a model's log out of reach at once, and count its decisions. `purge` then removes its rows."""
     if (log := find_log(session, name)) is None:
         return 0
-    log.recording = False
-    session.execute(delete(OutcomeRow).filter_by(log=log.position))
-    return remove_through(session, log, log.written)
+    held = log.written - log.removed
+    log.name, log.recording, log.retention_days = None, False, None
+    return held
+
+
+def purge(database: Database) -> bool:
+    """Take one step in removing the logs that were dropped. Tell whether there was any to take."""
+    dropped = select(LogRow).where(LogRow.name.is_(None)).order_by(LogRow.position).limit(1)
+    with database.read() as session:
+        if session.scalar(dropped) is None:
+            return False
+    with database.step() as session:
+        log = session.scalar(dropped)
+        is_gone = log is not None and _purge_some(session, log)
+    if is_gone:
+        database.empty_journal()
+    return True
 
 
 def chunks(keys: Sequence[Key], size: int) -> Iterator[Sequence[Key]]:
     return (keys[start : start + size] for start in range(0, len(keys), size))
+
+
+def _first_start(session: Session, log: LogRow, least: int = 0) -> int | None:
+    return session.scalar(select(func.min(BlockRow.start)).where(BlockRow.log == log.position, BlockRow.start >= least))
+
+
+def _purge_some(session: Session, log: LogRow) -> bool:
+    """Remove a step's worth of a log, and tell whether all of it has now gone."""
+    # First, since it waits for an append that is under way, and none can follow.
+    session.execute(delete(CountRow).filter_by(log=log.position))
+    if (first := _first_start(session, log)) is not None:
+        session.execute(delete(BlockRow).where(BlockRow.log == log.position, BlockRow.start < first + ROWS_PER_STEP))
+        return False
+    batches = select(OutcomeBatchRow.id).filter_by(log=log.position)
+    parts: list[tuple[InstrumentedAttribute[Any], ColumnElement[bool], int]] = [
+        (OutcomePageRow.position, OutcomePageRow.batch.in_(batches), 20),
+        (OutcomeBatchRow.id, OutcomeBatchRow.log == log.position, ROWS_PER_STEP),
+        (OutcomeRow.id, OutcomeRow.log == log.position, ROWS_PER_STEP),
+        (ErasureRow.digest, ErasureRow.log == log.position, ROWS_PER_STEP),
+        (BucketRow.bucket, BucketRow.log == log.position, _BUCKETS_PER_STEP),
+        (LayoutRow.version, LayoutRow.log == log.position, ROWS_PER_STEP),
+    ]
+    for key, of_log, most in parts:
+        some = select(key).where(of_log).order_by(key).limit(most).correlate(None)
+        if session.connection().execute(delete(key.class_).where(of_log, key.in_(some))).rowcount >= most:
+            return False
+    session.delete(log)
+    return True

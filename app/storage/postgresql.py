@@ -25,9 +25,9 @@ _RETRY_SECONDS = 0.25
 _DEFAULTS = {"connect_timeout": _CONNECT_SECONDS, "keepalives_idle": 5, "keepalives_interval": 2, "keepalives_count": 5}
 
 
-def postgresql_engine(url: URL, application_name: str) -> Engine:
+def postgresql_engine(url: URL, application_name: str, **options: Any) -> Engine:
     url = url.set(drivername="postgresql+psycopg")
-    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True)
+    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, **options)
     # Behind a pooler, a statement that was prepared in one transaction may be unknown in the next.
     own = {"application_name": application_name, "prepare_threshold": None}
     server = _Server(_DEFAULTS | own | dict(engine.dialect.create_connect_args(url)[1]))

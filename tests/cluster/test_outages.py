@@ -69,6 +69,9 @@ def test_a_read_only_database_answers_questions_and_names_why_it_saves_nothing(l
             assert problem(refused, 503)["code"] == "database_read_only"
         ok(lender.http.get("/v1/models"))
         assert_predicts(lender, "risk@1")
+        ok(lender.http.get("/health/ready"))
+        assert "read-only" in problem(lender.http.get("/health/recording"), 503)["detail"]
+    eventually(lambda: lender.http.get("/health/recording").is_success)
     ok(promote(lender))
 
 

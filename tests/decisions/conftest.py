@@ -39,7 +39,9 @@ class Desk:
         return self.service.run("/v1/monitoring-reports", {"model": self.name + version, **fields})
 
     def audited(self):
-        return ok(self.http.get("/v1/audit", params={"subject": self.name}))["items"]
+        """The changes, newest first."""
+        entries = ok(self.http.get("/v1/audit", params={"subject": self.name}))["items"]
+        return [entry for entry in entries if entry["action"] != "read"]
 
 
 @pytest.fixture(scope="session")

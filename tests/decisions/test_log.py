@@ -3,6 +3,7 @@
 import hashlib
 import io
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote
 
@@ -86,10 +87,10 @@ def test_every_kind_of_request_is_recorded(desk):
 def test_the_latest_outcome_wins_even_if_it_came_first(desk):
     key = {"headers": {"Idempotency-Key": fresh_name()}}
     first = ok(desk.tell([(17, "Yes"), ("18", "No"), (17.0, " no ")], **key))
-    assert first == {"matched": 0, "unmatched": 2, "skipped": 0}
+    assert first == {"matched": 0, "unmatched": 2, "skipped": 0, "erased": 0}
     desk.decide([applicant(17)])
     assert desk.entries(17)[0]["outcome"] == "No"
-    assert ok(desk.tell([("17", "Yes"), ("19", "No")])) == {"matched": 1, "unmatched": 1, "skipped": 0}
+    assert ok(desk.tell([("17", "Yes"), ("19", "No")])) == {"matched": 1, "unmatched": 1, "skipped": 0, "erased": 0}
     assert ok(desk.tell([(17, "Yes"), ("18", "No"), (17.0, " no ")], **key)) == first
     assert (desk.entries(17)[0]["outcome"], desk.held()) == ("Yes", (1, 3))
 
@@ -118,6 +119,7 @@ def test_a_faulty_batch_of_outcomes_stores_none(desk, upload_rows):
         "matched": 1,
         "unmatched": 1,
         "skipped": 1,
+        "erased": 0,
     }
     assert desk.entries(1001)[0]["outcome"] == "Yes"
 
@@ -141,10 +143,69 @@ def test_erasing_an_id_leaves_only_its_digest(desk):
 
 
 @backends
+def test_an_erased_id_takes_no_outcome_until_it_has_a_new_decision(desk, upload_rows):
+    desk.decide([applicant("A"), applicant("B")])
+    ok(desk.http.delete(f"{desk.log}/A"), 204)
+    cumulative = upload_rows([{"application": each, "default": "No"} for each in "ABC"])
+    counts = ok(desk.http.post(f"/v1/models/{desk.name}/outcomes", json={"dataset": cumulative["id"]}))
+    assert (counts, desk.held()) == ({"matched": 1, "unmatched": 1, "skipped": 0, "erased": 1}, (1, 2))
+    desk.decide([applicant("A")])
+    assert ok(desk.tell([("A", "Yes")]))["matched"] == 1
+    assert desk.entries("A")[0]["outcome"] == "Yes"
+
+
+def test_an_id_with_decisions_in_many_blocks_is_erased_from_all(desk):
+    for number in range(12):
+        desk.decide([applicant("regular"), applicant(number)])
+    ok(desk.http.delete(f"{desk.log}/regular"), 204)
+    assert (desk.held(), desk.audited()[0]["details"]["rows"]) == ((12, 0), 12)
+
+
+@backends
+def test_the_datasets_and_logs_that_still_hold_an_id_are_found(desk, open_desk, upload_rows):
+    wanted, other, unrelated = fresh_name(), open_desk(), open_desk()
+    for each in (desk, other):
+        each.decide([applicant(wanted), applicant("else")])
+    unrelated.decide([applicant("else")])
+    snapshot, _ = desk.snapshot()
+    outcomes, _ = (upload_rows([{"Application": each, "default": "No"}] * 2) for each in (wanted, wanted + "0"))
+    ok(desk.http.delete(f"{desk.log}/{wanted}"), 204)
+    found = ok(desk.http.get(f"{desk.log}-holders/{wanted}"))
+    assert [(each["id"], each["column"]) for each in found["datasets"]] == [
+        (outcomes["id"], "Application"),
+        (snapshot["id"], "application"),
+    ]
+    assert found["logs"] == [other.name]
+
+
+@backends
+def test_recent_decisions_are_paged_newest_first_while_more_arrive(desk):
+    for ids in ([0, 1, 2], [3], [4, 5, 6, 7]):
+        desk.decide(list(map(applicant, ids)))
+    listed, query = [], {"limit": 3}
+    while query.get("cursor", "") is not None:
+        page = ok(desk.http.get(f"{desk.log}-entries", params=query))
+        listed, query["cursor"] = listed + [entry["id"] for entry in page["items"]], page["next"]
+        desk.decide([applicant("newer")])
+    assert listed == list("76543210")
+
+
+@backends
+def test_a_retention_that_would_delete_must_be_confirmed(desk):
+    desk.start(retention_days=730)
+    desk.decide([applicant("A"), applicant("B")])
+    ok(desk.tell([("A", "No")]))
+    desk.start(retention_days=73)
+    refusal = problem(desk.http.put(desk.log, json={"id_column": "application", "retention_days": 1e-8}), 409)
+    assert (refusal["code"], "2 decisions and 1 outcome " in refusal["detail"]) == ("would_delete", True)
+    assert (ok(desk.http.get(desk.log))["retention_days"], desk.held()) == (73, (2, 1))
+
+
+@backends
 def test_retention_runs_by_itself(desk):
     desk.decide([applicant("A")])
     ok(desk.tell([("A", "No")]))
-    desk.start(retention_days=1e-6)
+    desk.start(retention_days=1e-6, confirm=True)
     eventually(lambda: desk.held() == (0, 0))
     assert [(entry["actor"], entry["details"]["rows"]) for entry in desk.audited()[:1]] == [("retention", 1)]
 
@@ -159,9 +220,33 @@ def test_the_log_goes_with_its_model(desk, default_dataset):
     assert desk.held() == (0, 0)
 
 
+@backends
+def test_a_model_deleted_under_traffic_leaves_nothing_to_its_successor(desk, default_dataset):
+    def ask_until_refused(_):
+        while (response := desk.service.ask(desk.name, [applicant("A")])).is_success:
+            pass
+        return response.status_code
+
+    with ThreadPoolExecutor(4) as pool:
+        refusals = pool.map(ask_until_refused, range(4))
+        eventually(lambda: desk.held()[0] > 10)
+        ok(desk.http.delete(f"/v1/models/{desk.name}"), 204)
+        assert list(refusals) == [404] * 4
+    desk.service.train(default_dataset, name=desk.name)
+    desk.start()
+    assert desk.held() == (0, 0)
+
+
 @pytest.mark.parametrize(
     "settings",
-    [{"id_column": "balance"}, {"id_column": "default"}, {"id_column": ""}, {"id_column": "id", "retention_days": 0}],
+    [
+        {"id_column": "id", "keep": ["id"]},
+        {"id_column": "id", "keep": ["default"]},
+        {"id_column": "balance"},
+        {"id_column": "default"},
+        {"id_column": ""},
+        {"id_column": "id", "retention_days": 0},
+    ],
 )
 def test_unsound_settings_are_refused(service, default_model, settings):
     problem(service.http.put(f"/v1/models/{default_model}/log", json=settings))
@@ -174,6 +259,8 @@ def test_a_locked_database_gives_a_503_and_a_backup_has_the_log(tmp_path, open_d
         with closing(sqlite3.connect(service.store / "oddsmith.db", timeout=60)) as other:
             other.execute("BEGIN IMMEDIATE")
             assert problem(service.ask(desk.name, [applicant("refused")]), 503)["code"] == "log_too_slow"
+            assert [service.http.get(f"/health/{what}").status_code for what in ("ready", "recording")] == [200, 503]
+        ok(service.http.get("/health/recording"))
         ok(desk.tell([("answered", "No")]))
         entries = desk.entries("answered")
         copy_store(Store(service.store), Store(tmp_path / "copy"))
@@ -209,4 +296,4 @@ def test_a_file_of_outcomes_keeps_its_ids_as_written(desk, upload_rows, written)
     desk.decide([applicant(each) for each in written])
     dataset = upload_rows([{"application": each, "default": "No"} for each in written])
     counts = ok(desk.http.post(f"/v1/models/{desk.name}/outcomes", json={"dataset": dataset["id"]}))
-    assert counts == {"matched": len(written), "unmatched": 0, "skipped": 0}
+    assert counts == {"matched": len(written), "unmatched": 0, "skipped": 0, "erased": 0}

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import resource
-import select
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -54,15 +53,16 @@ def scorers_at_work(service):
     return {child for child in children if (child.as_dict(["cpu_times"])["cpu_times"] or [0])[0] > 1}
 
 
-def test_bodies_past_the_room_are_refused_before_they_are_sent(capped):
+def test_bodies_past_the_budget_are_refused_before_they_are_sent(capped):
     def send(size, **headers):
         body = BODY.rjust(size)
         return capped.http.post(PREDICT, content=gzip.compress(body, 1) if headers else body, headers=headers)
 
     with ExitStack() as callers:
-        heads = [callers.enter_context(begin(capped, PREDICT, 64 * MIB)) for _ in range(5)]
-        (refused,), _, _ = select.select(heads, [], [], 20)
-        assert refused.recv(12) == b"HTTP/1.1 429"
+        for _ in range(4):
+            callers.enter_context(begin(capped, PREDICT, 64 * MIB, b" " * (64 * MIB - 1)))
+        eventually(lambda: send(2 * MIB).status_code == 429)
+        assert callers.enter_context(begin(capped, PREDICT, 64 * MIB)).recv(12) == b"HTTP/1.1 429"
         ok(send(MIB))
         chunked = capped.http.post(PREDICT, content=iter([BODY.rjust(2 * MIB)]))
         for refusal in (send(2 * MIB), send(2 * MIB, **{"content-encoding": "gzip"}), chunked):

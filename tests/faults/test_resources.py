@@ -58,8 +58,11 @@ def test_a_full_disk(on_small_disk):
     assert_predicts(service, model)
     assert listed(service, "/v1/datasets") == [wide, dataset]
     ok(service.http.get("/health"))
+    assert "disk is full" in problem(service.http.get("/health/recording"), 503)["detail"]
+    assert "oddsmith_disk_free_bytes 0.0" in service.http.get("/metrics").text
 
     ballast.unlink()
+    ok(service.http.get("/health/recording"))
     assert_predicts(service, service.train(service.upload(DEFAULT_CSV.read_bytes()))["name"])
     assert len(files_in(service, "models")) == 2
 

@@ -25,10 +25,10 @@ def take(library, size):
 def perform(settings, claim):
     store = Store.of(settings)
     with store.read() as session:
-        size = claim.job(session).payload["mib"] * MIB
+        payload = claim.job(session).payload
     (settings.store / f"began-{os.getpid()}").touch()
     eventually(lambda: len(list(settings.store.glob("began-*"))) > 1)
-    meal = np.ones(size, np.uint8)
-    time.sleep(2)
+    meal = np.ones(payload["mib"] * MIB, np.uint8)
+    time.sleep(payload.get("seconds", 2))
     with store.write() as session:
         ledger.succeed(claim.job(session), {"bytes": len(meal)})

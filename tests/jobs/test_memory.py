@@ -5,6 +5,7 @@ import threading
 from unittest.mock import patch
 
 import anyio
+import psutil
 import pytest
 
 from app.jobs import ledger, runs
@@ -59,7 +60,7 @@ def test_a_child_that_passes_its_limit(library):
 
 
 @pytest.fixture
-def outcomes_of(tmp_path, monkeypatch):
+def small_machine(tmp_path, monkeypatch):
     """Runs jobs of these sizes, in MiB, on a machine that has 700 MiB for them."""
     settings = Settings(store=tmp_path)
     context = Context(settings)
@@ -68,11 +69,14 @@ def outcomes_of(tmp_path, monkeypatch):
     held = lambda: sum(run.child.resident_bytes() for run in list(worker._runs._runs))  # noqa: E731
     monkeypatch.setattr(runs, "tightest_memory", lambda: Memory(free=800 * MIB - held(), total=1024 * MIB))
 
-    def outcomes(*sizes):
+    def submit(size, **payload):
         with context.store.write() as session:
-            jobs = [JobRow(kind="eat", payload={"mib": size}, created_by="", due_at=ledger.after(0)) for size in sizes]
-            session.add_all(jobs)
+            session.add(
+                job := JobRow(kind="eat", payload={"mib": size, **payload}, created_by="", due_at=ledger.after(0))
+            )
+        return job
 
+    def outcomes(*jobs):
         def look():
             with context.store.read() as session:
                 rows = [session.get(JobRow, job.position) for job in jobs]
@@ -83,12 +87,21 @@ def outcomes_of(tmp_path, monkeypatch):
     thread = threading.Thread(target=worker.run)
     with patch("huey.consumer.signal"), patch("app.jobs.worker.signal"):
         thread.start()
-        yield outcomes
+        yield submit, outcomes
     worker._stopping.set()
     thread.join()
 
 
-def test_jobs_that_fit_alone_complete_and_one_that_cannot_fails(outcomes_of, tmp_path):
-    assert outcomes_of(350, 350) == [None, None]
+def test_jobs_that_fit_alone_complete_and_one_that_cannot_fails(small_machine, tmp_path):
+    submit, outcomes_of = small_machine
+    assert outcomes_of(submit(350), submit(350)) == [None, None]
     assert len(list(tmp_path.glob("began-*"))) == 3
-    assert outcomes_of(900, 10) == ["out_of_memory", None]
+    assert outcomes_of(submit(900), submit(10)) == ["out_of_memory", None]
+
+
+def test_a_short_job_runs_while_a_long_one_waits_for_memory(small_machine, tmp_path):
+    submit, outcomes_of = small_machine
+    for size in (200, 500):
+        submit(size, seconds=600)
+    eventually(lambda: [psutil.pid_exists(int(each.name[6:])) for each in tmp_path.glob("began-*")].count(False))
+    assert outcomes_of(submit(1, seconds=0)) == [None]

@@ -1,7 +1,14 @@
 """Progress, cancelling, limits and deaths, through a live service with one job slot."""
 
-import pytest
+import time
 
+import pytest
+from sqlalchemy import select
+
+from app.jobs.worker import Worker
+from app.settings import Settings
+from app.storage.store import Store
+from app.storage.tables import JobRow
 from tests.faults import support
 from tests.faults.support import attempts, cancel, ended, files_in, fitting_children, look_at, running, submit
 from tests.harness import eventually, ok, problem, serving
@@ -102,3 +109,16 @@ def test_a_job_outlasts_its_lease_and_ends_at_the_time_limit(tmp_path, fresh_bac
         assert "ODDSMITH_JOB_SECONDS" in job["error"]["detail"]
         assert attempts(job, service.log) == [1]
         assert not fitting_children(support.worker_of(service))
+
+
+def test_a_lock_that_outlasts_the_lease_costs_no_job_its_worker(service, endless):
+    store = Store(service.store, service.settings.get("database_url"))
+    other = Worker(Settings(**service.settings), perform=None)
+    with store.write():
+        time.sleep(4.5)
+    for _ in range(15):
+        other._recover()
+        time.sleep(0.1)
+    with store.read() as session:
+        assert session.scalar(select(JobRow.deaths).filter_by(id=endless["id"])) == 0
+    assert attempts(endless, service.log) == [1]

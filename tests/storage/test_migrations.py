@@ -1,5 +1,6 @@
-"""The first release's frozen store, put on each kind of database and brought up to date."""
+"""The releases' frozen stores, put on each kind of database and brought up to date."""
 
+import asyncio
 import shutil
 
 import pytest
@@ -7,12 +8,18 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, event, insert, select, text
 
-from app.storage import database
+from app.schemas.common import Paging
+from app.services.context import Context
+from app.services.decisions import log
+from app.settings import Settings
+from app.storage import database, decisions
 from app.storage.backup import copy_store
 from app.storage.database import Database
+from app.storage.decision_erasures import digest_of, erased_among
 from app.storage.store import FORMAT, Store, migrations_folder
-from app.storage.tables import JobRow, ReportRow, VersionRow
+from app.storage.tables import JobRow, ReportRow, VersionRow, now
 from oddsmith.errors import ConflictError
+from tests.decisions.support import decided
 from tests.harness import ROOT
 
 
@@ -31,10 +38,11 @@ def format_of(store):
 
 
 @pytest.fixture
-def released(tmp_path, fresh_backend):
+def released(request, tmp_path, fresh_backend):
     """The store, not yet opened; the tables of its format; and their rows."""
+    revision = getattr(request, "param", "0001")
     frozen, schema = tmp_path / "frozen", MetaData()
-    shutil.unpack_archive(ROOT / "tests/promises/stores/0001/store.tar.gz", frozen, filter="data")
+    shutil.unpack_archive(ROOT / f"tests/promises/stores/{revision}/store.tar.gz", frozen, filter="data")
     original = Database(frozen, None)
     schema.reflect(original.engine)
     rows = contents(original, schema)
@@ -43,7 +51,7 @@ def released(tmp_path, fresh_backend):
     with store.write() as session:
         config = Config(attributes={"connection": session.connection()})
         config.set_main_option("script_location", str(migrations_folder()))
-        command.upgrade(config, "0001")
+        command.upgrade(config, revision)
         schema.reflect(session.connection())
         for name in filter(rows.get, rows):
             session.execute(insert(schema.tables[name]), rows[name])
@@ -56,7 +64,12 @@ def test_every_row_and_file_comes_through(released):
     files = store.files.ids()
     store.prepare()
     store.sweep()
-    assert (format_of(store), contents(store, schema), store.files.ids()) == (FORMAT, rows, files)
+    found = contents(store, schema)
+    # These are rewritten, and tests/promises holds what the service then says of them.
+    for table, document in (("datasets", "profile"), ("versions", "document")):
+        for row in (*found[table], *rows[table]):
+            del row[document]
+    assert (format_of(store), found, store.files.ids()) == (FORMAT, rows, files)
     with store.read() as session:
         versions = session.scalars(select(VersionRow)).all()
         assert {store.files.path(row).name for row in versions} == {row["id"] for row in rows["versions"]} != set()
@@ -108,3 +121,23 @@ def test_a_store_is_not_migrated_beneath_an_older_service(released, monkeypatch,
         older.engine.dispose()
     store.prepare(force=way_out == "force")
     assert format_of(store) == FORMAT
+
+
+@pytest.mark.parametrize("released", ["0002"], indirect=True)
+def test_an_older_log_reads_back_whole_takes_more_and_remembers_what_was_erased(released):
+    store, schema, _ = released
+    erasure = {"action": "log.erased", "subject": "logged", "details": {"id_sha256": digest_of("gone")}}
+    with store.write() as session:
+        recorded = {"position": 9999, "id": "erasure", "created_at": now(), "created_by": "boss"}
+        session.execute(insert(schema.tables["audit"]), erasure | recorded)
+    store.prepare()
+    context = Context(Settings(store=store.folder, database_url=None if store.is_sqlite else str(store.engine.url)))
+    asyncio.run(context.recorder.record(decided("new", name="logged", version=9), "desk"))
+    with store.write() as session:
+        row = decisions.find_log(session, "logged")
+        assert (row.written, erased_among(session, row, ["gone", "1"])) == (4, {"gone"})
+        assert decisions.erase(session, row, "0", [0]) == 1
+    new, _, old = log.recent(context, "logged", Paging()).items
+    assert (new.id, new.caller, old.id, old.outcome) == ("new", "desk", "1", "Yes")
+    assert (old.row, old.probability) == ({"student": "No", "balance": 1900, "income": 20000}, 0.45238232961102587)
+    assert [old.caller, old.threshold, old.points, old.grade, old.decision, old.rules, old.reasons] == [None] * 7

@@ -6,7 +6,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel, Field
 
 from app.routers.infrastructure import meters
-from app.routers.infrastructure.common import TheContext, ThePaging
+from app.routers.infrastructure.common import TheCaller, TheContext, ThePaging
 from app.routers.infrastructure.route import Policy, new_router
 from app.schemas.access import AuditEntry, Role
 from app.schemas.common import Page
@@ -36,10 +36,19 @@ def check_readiness(context: TheContext) -> Health:
     return Health()
 
 
+@router.get("/health/recording")
+@Policy(role=None)
+async def check_recording(context: TheContext) -> Health:
+    """200 while decisions can be recorded. It is for a balancer's route to logged models: the others do not need it."""
+    await health.check_recording(context)
+    return Health()
+
+
 @router.get("/metrics", response_class=PlainTextResponse)
 @Policy(Role.PREDICT)
-def get_metrics(context: TheContext) -> Response:
-    """Requests, latency, predictions, queue depth and job times, for Prometheus."""
+def get_metrics(context: TheContext, caller: TheCaller) -> Response:
+    """Requests, latency, predictions, decisions, jobs and the store's health, for Prometheus."""
+    caller.require_unconfined("Reading the metrics")
     return Response(meters.exposition(context), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

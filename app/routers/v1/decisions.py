@@ -7,8 +7,16 @@ from app.routers.infrastructure.route import Policy, new_router
 from app.schemas.access import Role
 from app.schemas.common import Page
 from app.schemas.datasets import Dataset
-from app.schemas.decisions import Decision, DecisionLog, LogRequest, OutcomesRequest, OutcomesStored, SnapshotRequest
-from app.services.decisions import log, outcomes, snapshots
+from app.schemas.decisions import (
+    DecisionLog,
+    Holders,
+    LogEntry,
+    LogRequest,
+    OutcomesRequest,
+    OutcomesStored,
+    SnapshotRequest,
+)
+from app.services.decisions import holders, log, outcomes, snapshots
 from app.services.jobs.submission import AnyJob
 from app.services.registry import example
 
@@ -28,9 +36,10 @@ def start_log(
     name: ModelName,
     body: Annotated[LogRequest, Body(openapi_examples=example_of(_SETTINGS))],
 ) -> DecisionLog:
-    """From now on, records each row that any version of the model answers: its id, its features and the answer.
+    """From now on, records each row that any version of the model answers: its id, its inputs and the answer.
 
-    A row that cannot be recorded is not answered.
+    A row that cannot be recorded is not answered. A `retention_days` that would delete entries at once is a 409,
+    unless it is confirmed.
     """
     return log.start(context, caller, name, body)
 
@@ -47,16 +56,31 @@ def stop_log(context: TheContext, caller: TheCaller, name: ModelName) -> None:
     log.stop(context, caller, name)
 
 
+@router.get("/models/{name}/log-entries")
+def list_recent_decisions(context: TheContext, paging: ThePaging, name: ModelName) -> Page[LogEntry]:
+    """What was answered, newest first."""
+    return log.recent(context, name, paging)
+
+
 @router.get("/models/{name}/log/{id:path}")
-def list_decisions(context: TheContext, paging: ThePaging, name: ModelName, id: DecisionId) -> Page[Decision]:
+def list_decisions(context: TheContext, paging: ThePaging, name: ModelName, id: DecisionId) -> Page[LogEntry]:
     """What was answered for an id, newest first."""
     return log.look_up(context, name, id, paging)
 
 
 @router.delete("/models/{name}/log/{id:path}", status_code=204)
 def erase_decisions(context: TheContext, caller: TheCaller, name: ModelName, id: DecisionId) -> None:
-    """Erases an id's decisions and its outcome. Snapshots and backups made earlier keep them."""
+    """Erases an id's decisions and its outcome, and turns away later outcomes for it until it has a new decision.
+
+    Datasets, other logs and backups keep what they hold.
+    """
     log.erase(context, caller, name, id)
+
+
+@router.get("/models/{name}/log-holders/{id:path}")
+async def find_holders(context: TheContext, name: ModelName, id: DecisionId) -> Holders:
+    """The datasets and the other logs that hold an id, which erasing it from this log does not reach."""
+    return await holders.find(context, name, id)
 
 
 @router.post("/models/{name}/outcomes")

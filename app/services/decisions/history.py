@@ -53,6 +53,7 @@ class History:
         schema, files, start = _schema(layouts), [], 0
         while True:
             with store.read() as session:
+                decisions.reread(session, log)
                 page = decisions.page_from(session, log, start, *_READ)
             if not page:
                 break
@@ -94,6 +95,7 @@ class History:
         pages, last_id = [pl.DataFrame(schema=schema)], ""
         while True:
             with self._work.context.store.read() as session:
+                decisions.reread(session, self._log)
                 page = decision_outcomes.page_after(session, self._log, last_id)
             if not page:
                 break

@@ -3,8 +3,12 @@
 import os
 from collections.abc import Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from oddsmith.errors import MAX_FAULTS, Fault, InvalidError, quote
+
+if TYPE_CHECKING:
+    from oddsmith.tabular.table import Table
 
 MAX_ID_LENGTH = 200
 ALLOWED = f"An id is a whole number of up to 18 digits, or text of up to {MAX_ID_LENGTH} printable characters."
@@ -14,9 +18,19 @@ _EXACT_FLOATS = 2**53
 
 
 def read_ids(cells: Sequence[object], column: str) -> list[str]:
-    """Each row's own id as text, or a new one where its cell is blank."""
-    if (ids := _plain_ids(cells)) is not None:
-        return ids
+    """Give each row's own id as text, or a new one where its cell is blank."""
+    return ids_and_blanks(cells, column)[0]
+
+
+def ids_and_blanks(cells: Sequence[object], column: str) -> tuple[list[str], Sequence[int]]:
+    """Give each row's own id as text or else a new one, and the rows that needed a new one."""
+    kinds = set(map(type, cells))
+    if kinds == {type(None)}:
+        return new_ids(len(cells)), range(len(cells))
+    if kinds in ({str}, {int}):  # The usual case, without a Python call for each row.
+        ids = list(map(str.strip, map(str, cells)))
+        if all(ids) and max(map(len, ids)) <= MAX_ID_LENGTH and "".join(ids).isprintable():
+            return ids, ()
     read = [as_id(cell) for cell in cells]
     faulty = (row for row, text in enumerate(read) if text is None)
     if faults := [
@@ -25,7 +39,7 @@ def read_ids(cells: Sequence[object], column: str) -> list[str]:
     ]:
         raise InvalidError("invalid_id", f"Row {faults[0].row}, column {quote(column)}: {faults[0].message}", faults)
     made = iter(new_ids(read.count("")))
-    return [text or next(made) for text in read]
+    return [text or next(made) for text in read], [row for row, text in enumerate(read) if not text]
 
 
 def as_id(cell: object) -> str | None:
@@ -45,13 +59,15 @@ def new_ids(count: int) -> list[str]:
     return os.urandom(_MADE_BYTES * count).hex(" ", _MADE_BYTES).split()
 
 
-def _plain_ids(cells: Sequence[object]) -> list[str] | None:
-    """What `read_ids` gives, found without a Python call for each row where all cells are of one usual kind."""
-    kinds = set(map(type, cells))
-    if kinds == {type(None)}:
-        return new_ids(len(cells))
-    if kinds in ({str}, {int}):
-        ids = list(map(str.strip, map(str, cells)))
-        if all(ids) and max(map(len, ids)) <= MAX_ID_LENGTH and "".join(ids).isprintable():
-            return ids
-    return None
+def written_ids(table: "Table", name: str) -> list[object]:
+    """Give a column's ids as its file spelled them: aB0 is not Ab0, nor 12E3 12000. But 17.0 goes by its value."""
+    written = table.written_labels(name)
+    spellings: list[object] = [*written.levels, None]
+    if table.columns[name].type != "numeric":
+        return [spellings[code] for code in written.codes.tolist()]
+    marked = {code for code, text in enumerate(written.levels) if "." in text or "," in text}
+    numbers = table.numbers(name)
+    return [
+        number if code in marked and row not in numbers.strays else spellings[code]
+        for row, (code, number) in enumerate(zip(written.codes.tolist(), numbers.values.tolist(), strict=True))
+    ]

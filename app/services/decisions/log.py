@@ -1,55 +1,56 @@
-"""Switching a model's decision log on and off, and looking up or erasing an id."""
+"""Switching a model's decision log on and off, and erasing an id from it."""
 
-import hashlib
 import time
-from collections.abc import Iterator
-from itertools import islice
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from app.schemas.common import ModelId, Page, Paging
-from app.schemas.decisions import Decision, DecisionLog, LogRequest
+from app.schemas.decisions import DecisionLog, LogRequest
+from app.schemas.models import ModelVersion
 from app.services.access import audit
 from app.services.access.callers import Caller
 from app.services.caches import FRESH_SECONDS
 from app.services.context import Context
-from app.services.decisions.ids import as_id
+from app.services.decisions import retention
+from app.services.decisions.entries import log_and_id, look_up, no_such_id, recent
 from app.services.registry import models
-from app.storage import decision_outcomes, decisions
-from app.storage.decision_blocks import unpack
-from app.storage.decision_tables import LogRow
-from oddsmith.errors import InvalidError, NotFoundError, quote
+from app.storage import decision_erasures, decision_index, decision_outcomes, decisions
+from app.storage.decision_tables import CountRow, LogRow
+from oddsmith.errors import InvalidError, quote
+
+__all__ = ["erase", "get", "look_up", "recent", "rows_written", "start", "stop"]
+
+_BLOCKS_PER_STEP = 5
 
 
 def start(context: Context, caller: Caller, reference: str, request: LogRequest) -> DecisionLog:
-    """Starts recording, or changes the settings. It returns once every API process knows."""
-    with context.store.write() as session:
+    """Start recording, or change the settings. It returns once every API process knows."""
+    with context.store.read() as session:
         version = models.as_reply(session, models.find_any(session, reference))
-        if request.id_column in (version.target, *version.input_names):
-            raise InvalidError(
-                "invalid_id_column",
-                f"{quote(request.id_column)} is the target or a feature of {version.reference}. "
-                "Name a column that identifies each case, such as an application number.",
-            )
-        log = decisions.find_log(session, version.name) or LogRow(name=version.name)
-        is_news = not log.recording or log.id_column != request.id_column
-        log.recording, log.id_column, log.retention_days = True, request.id_column, request.retention_days
-        session.add(log)
-        audit.record(session, caller.name, "log.started", log.name, **request.model_dump())
+        _check_columns(request, version)
+        if not request.confirm and (log := decisions.find_log(session, version.name)):
+            retention.check_nothing_goes(session, log, request.retention_days)
+    keep = list(dict.fromkeys(request.keep))
+    with context.store.write() as session:
+        name = models.find_any(session, reference).name
+        log = decisions.find_log(session, name) or decisions.add_log(session, name, request.id_column)
+        is_news = (log.recording, log.id_column, log.keep) != (True, request.id_column, keep)
+        log.recording, log.id_column, log.keep = True, request.id_column, keep
+        log.retention_days = request.retention_days
+        audit.record(session, caller.name, "log.started", name, **request.model_dump())
     if is_news:
         _let_caches_lapse(context)
     return get(context, reference)
 
 
 def stop(context: Context, caller: Caller, reference: str) -> None:
-    """Stops recording. What is recorded stays, and still expires."""
+    """Stop recording. What is recorded stays, and still expires."""
     with context.store.write() as session:
-        log = decisions.find_log(session, models.find_any(session, reference).name)
+        name = models.find_any(session, reference).name
+        log = decisions.find_log(session, name)
         if log is None or not log.recording:
             return
         log.recording = False
-        audit.record(session, caller.name, "log.stopped", log.name)
+        audit.record(session, caller.name, "log.stopped", name)
     _let_caches_lapse(context)
 
 
@@ -62,72 +63,54 @@ def get(context: Context, reference: str) -> DecisionLog:
             model=name,
             recording=log.recording,
             id_column=log.id_column,
+            keep=log.keep,
             retention_days=log.retention_days,
             rows=log.written - log.removed,
             outcomes=decision_outcomes.count(session, log),
+            made_up_ids=session.get_one(CountRow, log.position).made_up_ids,
         )
 
 
-def look_up(context: Context, reference: str, decision_id: str, paging: Paging) -> Page[Decision]:
-    """An id's decisions, newest first."""
-    skipped = paging.cursor or 0
-    with context.store.read() as session:
-        log, decision_id = _log_and_id(session, reference, decision_id)
-        found = list(islice(_decisions(session, log, decision_id), skipped, skipped + paging.limit + 1))
-    if not found and not skipped:
-        raise _no_such_id(log.name, decision_id)
-    return Page(items=found[: paging.limit], next=str(skipped + paging.limit) if len(found) > paging.limit else None)
-
-
 def erase(context: Context, caller: Caller, reference: str, decision_id: str) -> None:
-    """Removes an id's decisions and its outcome. The audit trail keeps only a digest of the id."""
+    """Remove an id's decisions and its outcome. The log and the audit trail keep only a digest of the id."""
+    with context.store.read() as session:
+        name, log, decision_id = log_and_id(session, reference, decision_id)
+        starts = decision_index.likely_starts(session, log, [decision_id])
+    *earlier, last = list(decisions.chunks(starts, _BLOCKS_PER_STEP)) or [[]]
+    rows = 0
+    for some in earlier:
+        with context.store.step() as session:
+            rows += decisions.erase(session, decisions.reread(session, log), decision_id, some)
     with context.store.write() as session:
-        log, decision_id = _log_and_id(session, reference, decision_id)
-        rows = decisions.erase(session, log, decision_id)
+        log = decisions.reread(session, log)
+        rows += decisions.erase(session, log, decision_id, last)
         outcomes = decision_outcomes.remove(session, log, [decision_id])
         if not rows and not outcomes:
-            raise _no_such_id(log.name, decision_id)
-        digest = hashlib.sha256(decision_id.encode()).hexdigest()
-        audit.record(session, caller.name, "log.erased", log.name, id_sha256=digest, rows=rows, outcomes=outcomes)
-    decisions.empty_journal(context.store.engine)
+            raise no_such_id(name, decision_id)
+        decision_erasures.remember(session, log, decision_id)
+        digest = decision_erasures.digest_of(decision_id)
+        audit.record(session, caller.name, "log.erased", name, id_sha256=digest, rows=rows, outcomes=outcomes)
+    context.store.empty_journal()
 
 
 def rows_written(context: Context) -> dict[str, int]:
-    """By model, the decisions ever recorded."""
+    """Count, by model, the decisions ever recorded."""
     with context.store.read() as session:
-        return {log.name: log.written for log in session.scalars(select(LogRow))}
+        return {log.name: log.written for log in session.scalars(select(LogRow)) if log.name}
+
+
+def _check_columns(request: LogRequest, version: ModelVersion) -> None:
+    if request.id_column in (version.target, *version.input_names):
+        raise InvalidError(
+            "invalid_id_column",
+            f"{quote(request.id_column)} is the target or an input of {version.reference}. "
+            "Name a column that identifies each case, such as an application number.",
+        )
+    for name, role in ((request.id_column, "id column"), (version.target, "target, which is reported as an outcome")):
+        if name in request.keep:
+            raise InvalidError("invalid_keep", f"{quote(name)} is the {role}, so leave it out of `keep`.")
 
 
 def _let_caches_lapse(context: Context) -> None:
     context.id_columns.forget()
     time.sleep(FRESH_SECONDS)
-
-
-def _log_and_id(session: Session, reference: str, decision_id: str) -> tuple[LogRow, str]:
-    name = models.find_any(session, reference).name
-    log, clean_id = decisions.find_log(session, name), as_id(decision_id)
-    if log is None or not clean_id:
-        raise _no_such_id(name, decision_id)
-    return log, clean_id
-
-
-def _no_such_id(name: str, decision_id: str) -> NotFoundError:
-    return NotFoundError("not_found", f"No decision of {name} is logged under the id {quote(decision_id)}.")
-
-
-def _decisions(session: Session, log: LogRow, decision_id: str) -> Iterator[Decision]:
-    outcome = decision_outcomes.get(session, log, decision_id)
-    for block in decisions.blocks_holding(session, log, decision_id):
-        layout, ids, cells = decisions.layout(session, log, block.version), unpack(block.ids), unpack(block.cells)
-        labels, probabilities, _ = layout.split(block.numbers)
-        probability = layout.probability(labels, probabilities)
-        for row in reversed([row for row, each in enumerate(ids) if each == decision_id]):
-            yield Decision(
-                predicted_at=block.predicted_at,
-                model=ModelId(name=log.name, version=block.version),
-                row=dict(zip(layout.features, cells[row], strict=True)),
-                probability=probability[row],
-                probabilities=dict(zip(layout.classes, probabilities[row].tolist(), strict=True)),
-                label=layout.classes[labels[row]],
-                outcome=outcome,
-            )

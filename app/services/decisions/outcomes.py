@@ -1,10 +1,9 @@
 """Taking in what came of decisions."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import anyio
-from sqlalchemy.orm import Session
 
 from app.schemas.decisions import OutcomesRequest, OutcomesStored
 from app.schemas.models import ModelVersion
@@ -12,95 +11,102 @@ from app.services.access import audit
 from app.services.access.callers import Caller
 from app.services.context import Context
 from app.services.decisions import ids
-from app.services.records import make_once
+from app.services.records import made_before, make_once
 from app.services.registry import datasets, models
-from app.storage import decision_outcomes, decisions
+from app.storage import decision_erasures, decisions, outcome_batches
 from app.storage.decision_tables import LogRow
-from app.storage.tables import AuditRow, now
+from app.storage.tables import AuditRow
 from oddsmith.arrays import Ints
 from oddsmith.errors import MAX_FAULTS, ConflictError, InvalidError, listing, quote
 from oddsmith.scoring.inputs.cells import LevelMatcher
 from oddsmith.scoring.inputs.rows import cell_fault, place_of
 from oddsmith.training.checks import require_columns
 
-if TYPE_CHECKING:
-    from oddsmith.tabular.table import Table
-
 
 class _Batch(NamedTuple):
-    outcomes: dict[str, str]
-    skipped: int = 0
+    """Outcomes that have been checked, as pages to store."""
+
+    pages: list[bytes]
+    counts: OutcomesStored
 
 
 async def report(context: Context, caller: Caller, reference: str, request: OutcomesRequest) -> OutcomesStored:
-    """Stores all the outcomes or, if any is faulty, none."""
-    if request.dataset is None:
-        return await anyio.to_thread.run_sync(_report, context, caller, reference, request)
-    return await context.helpers.run(_report, context, caller, reference, request)
+    """Store all the outcomes or, if any is faulty, none.
+
+    A child process reads a dataset, but does not write: at its low priority it would hold the lock for too long.
+    """
+    version, log = await anyio.to_thread.run_sync(_model_and_log, context, reference)
+    run = anyio.to_thread.run_sync if request.dataset is None else context.helpers.run
+    batch = await run(_read, context, version, log, request)
+    return await anyio.to_thread.run_sync(_store, context, caller, version.name, log, request, batch)
 
 
-def _report(context: Context, caller: Caller, reference: str, request: OutcomesRequest) -> OutcomesStored:
-    with context.store.read() as session:
-        version, log = _model_and_log(session, reference)
+def _read(context: Context, version: ModelVersion, log: LogRow, request: OutcomesRequest) -> _Batch:
     if request.dataset is None:
         rows = ((row, each.id, each.outcome) for row, each in enumerate(request.outcomes or ()))
-        batch = _Batch(_checked(rows, version.classes, ("id", "outcome")))
+        outcomes, skipped = _checked(rows, version.classes, ("id", "outcome")), 0
     else:
-        batch = _from_dataset(context, request.dataset, version, log.id_column)
+        outcomes, skipped = _from_dataset(context, request.dataset, version, log.id_column)
     with context.store.read() as session:
-        matched = len(decisions.logged_among(session, session.get_one(LogRow, log.position), batch.outcomes))
-    counts = OutcomesStored(matched=matched, unmatched=len(batch.outcomes) - matched, skipped=batch.skipped)
+        log = decisions.reread(session, log)
+        matched = len(decisions.logged_among(session, log, outcomes))
+        erased = decision_erasures.erased_among(session, log, outcomes)
+    for each in erased:
+        del outcomes[each]
+    counts = OutcomesStored(matched=matched, unmatched=len(outcomes) - matched, skipped=skipped, erased=len(erased))
+    return _Batch(outcome_batches.pages_of(outcomes), counts)
 
-    def store() -> AuditRow:
-        models.find_any(session, log.name)  # Outcomes must not outlive a model that was deleted meanwhile.
-        decision_outcomes.put(session, log, batch.outcomes, now())
-        entry = audit.record(session, caller.name, "outcomes.reported", log.name, **dict(counts))
+
+def _store(
+    context: Context, caller: Caller, name: str, log: LogRow, request: OutcomesRequest, batch: _Batch
+) -> OutcomesStored:
+    # A retry gets the first answer from the audit entry, and so cannot undo a later correction.
+    asked = [name, request.model_dump(mode="json")]
+    with context.store.read() as session:
+        if earlier := made_before(session, caller, AuditRow, asked):
+            return OutcomesStored(**earlier.details)
+    batch_id = outcome_batches.stage(context.store, log, batch.pages)
+
+    def accept() -> AuditRow:
+        decisions.reread(session, log)
+        entry = audit.record(session, caller.name, "outcomes.reported", name, **dict(batch.counts))
         session.flush()
+        outcome_batches.accept(session, batch_id, turn=entry.position)
         return entry
 
-    # A retry gets the first answer from the audit entry, and so cannot undo a later correction.
-    asked = [log.name, request.model_dump(mode="json")]
     with context.store.write() as session:
-        return OutcomesStored(**make_once(session, caller, AuditRow, asked, store).details)
+        entry = make_once(session, caller, AuditRow, asked, accept)
+    outcome_batches.finish(context.store, log, batch_id)
+    return OutcomesStored(**entry.details)
 
 
-def _model_and_log(session: Session, reference: str) -> tuple[ModelVersion, LogRow]:
-    version = models.as_reply(session, models.find_any(session, reference))
-    if (log := decisions.find_log(session, version.name)) is None:
+def _model_and_log(context: Context, reference: str) -> tuple[ModelVersion, LogRow]:
+    with context.store.read() as session:
+        version = models.as_reply(session, models.find_any(session, reference))
+        log = decisions.find_log(session, version.name)
+    if log is None:
         raise ConflictError(
             "no_log", f"{version.name} has no decision log to hold outcomes. Switch it on first.", topic="log"
         )
     return version, log
 
 
-def _from_dataset(context: Context, reference: str, version: ModelVersion, id_column: str) -> _Batch:
-    """A row whose target is blank has no outcome yet, as in a snapshot."""
+def _from_dataset(
+    context: Context, reference: str, version: ModelVersion, id_column: str
+) -> tuple[dict[str, str], int]:
+    """Read each id's outcome, and count the rows whose target is blank: they have none yet, as in a snapshot."""
     names = (id_column, version.target)
     dataset = datasets.get(context, reference)
     require_columns(names, dataset.column_names)
     table = datasets.open_table(context, dataset.id, names)
-    cells = enumerate(zip(_written_ids(table, id_column), table.cells([version.target]).to_series(), strict=True))
-    known = [(row, decision_id, outcome) for row, (decision_id, outcome) in cells if outcome is not None]
-    return _Batch(_checked(known, version.classes, names, table.lines), len(table) - len(known))
-
-
-def _written_ids(table: "Table", name: str) -> list[object]:
-    """The ids as the file spelled them: aB0 is not Ab0, nor 12E3 12000. Only a number like 17.0 goes by value."""
-    kind = table.columns[name].type
-    if kind != "identifier" and not table.keeps_spellings:
+    if table.columns[id_column].type != "identifier" and not table.columns[id_column].keeps_spellings:
         raise InvalidError(
-            "invalid_outcomes", f"This dataset did not keep the spelling of the ids in {quote(name)}. Upload it again."
+            "invalid_outcomes",
+            f"This dataset did not keep the spelling of the ids in {quote(id_column)}. Upload it again.",
         )
-    written = table.written_labels(name)
-    spellings: list[object] = [*written.levels, None]
-    if kind != "numeric":
-        return [spellings[code] for code in written.codes.tolist()]
-    marked = {code for code, text in enumerate(written.levels) if "." in text or "," in text}
-    numbers = table.numbers(name)
-    return [
-        number if code in marked and row not in numbers.strays else spellings[code]
-        for row, (code, number) in enumerate(zip(written.codes.tolist(), numbers.values.tolist(), strict=True))
-    ]
+    cells = enumerate(zip(ids.written_ids(table, id_column), table.cells([version.target]).to_series(), strict=True))
+    known = [(row, decision_id, outcome) for row, (decision_id, outcome) in cells if outcome is not None]
+    return _checked(known, version.classes, names, table.lines), len(table) - len(known)
 
 
 def _checked(

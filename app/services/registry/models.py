@@ -102,9 +102,9 @@ def delete_model(context: Context, caller: Caller, reference: str) -> None:
         audit.record(session, caller.name, "model.deleted", named.name, versions=sorted(versions), **details)
     context.version_ids.forget(named.name)
     context.id_columns.forget(named.name)
+    while decisions.purge(context.store):
+        pass
     context.store.sweep()
-    if erased:
-        decisions.empty_journal(context.store.engine)
 
 
 def as_reply(session: Session, row: VersionRow, more_warnings: Sequence[Notice] = ()) -> ModelVersion:
