@@ -78,6 +78,8 @@ class Evaluation(EvaluationFindings, Resource):
 class RankedModel(Standing, _OfModel):
     """One model's place in a comparison."""
 
+    type: str | None = Field(default=None, description="Its classifier. Null in a report from before it was kept.")
+
 
 class ComparisonFindings(_OnRows):
     metric: RankingMetric = Field(description="What the models are ranked by.")

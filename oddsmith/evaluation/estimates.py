@@ -14,6 +14,7 @@ from oddsmith.evaluation.bootstrap import BootstrapErrors, bootstrap_errors
 from oddsmith.evaluation.calibration import CalibrationTest, check_calibration
 from oddsmith.evaluation.grades import GradeTest, backtest
 from oddsmith.evaluation.judgement import Assessment, assess
+from oddsmith.evaluation.methods import OnDataset
 from oddsmith.evaluation.resampling import Resampler, Round
 from oddsmith.evaluation.segmentation import Segmentation
 from oddsmith.evaluation.segments import Segment, SegmentCollector, with_impact_ratios
@@ -24,6 +25,10 @@ from oddsmith.parallel import Progress, cores, no_progress, parallel_map
 from oddsmith.scoring.model import Model
 
 _WORTH_THREADS = 50_000  # On fewer predictions, threads mostly wait for each other.
+_CALIBRATED_FOR_OTHER_ROWS = (
+    "But this version was calibrated away from its training table, so a gap is intended on these rows. Test its "
+    "probabilities on a dataset like those that it will score."
+)
 
 
 class Estimate(Assessment):
@@ -96,6 +101,8 @@ class Collector:
             where = ", ".join(it.name for it, _ in column if it.finding)
             advice = f"The gap lies in {where}: the other rows show none, so do not adjust the whole model for it."
             _, miscalibrated = check_calibration(pooled, advice)
+        elif miscalibrated and model.calibration and not isinstance(resampler.method, OnDataset):
+            _, miscalibrated = check_calibration(pooled, _CALIBRATED_FOR_OTHER_ROWS)
         found.warnings[:0] = [*warnings, *differing, *resampler.warnings(self._candidate), *miscalibrated]
         estimate = Estimate(
             **dict(found),

@@ -42,6 +42,11 @@ class Drift(BaseModel):
     features: list[FeatureStability] = Field(description="Of each feature, in the model's order.")
     warnings: list[Notice] = Field(description="What to know before trusting it.")
 
+    @property
+    def status(self) -> Status:
+        """That of the score or the feature that has moved most."""
+        return status(max(part.psi for part in (self.score, *self.features)))
+
 
 def drift(model: Model, table: "Table") -> Drift:
     require_columns(model.schema.names, table.columns)

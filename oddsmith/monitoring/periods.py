@@ -1,5 +1,6 @@
 """What a monitoring report says of each period."""
 
+import math
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -7,9 +8,11 @@ from pydantic import BaseModel, Field
 from oddsmith.errors import Notice
 from oddsmith.metrics.figures import Metrics
 from oddsmith.metrics.outliers import Finding
-from oddsmith.monitoring.drift import Stability
+from oddsmith.monitoring.drift import Stability, Status, status
 
 MonitoringPlot = Literal["volume", "stability", "outcomes"]
+_STANDARD_ERRORS = 3
+_GAP_THAT_MATTERS = 0.1
 
 
 class NamedStability(Stability):
@@ -39,6 +42,20 @@ class PeriodFigures(ClassRates):
     finding: Finding | None = Field(
         default=None, description="Set where its outcomes are out of line with the other periods', as for a segment."
     )
+
+    @property
+    def status(self) -> Status:
+        """That of the score or the feature that has moved most."""
+        return status(max((part.psi for part in (self.score, *self.features) if part), default=0.0))
+
+    @property
+    def missed_its_outcomes(self) -> bool:
+        """Whether `observed` differs from `expected` both beyond chance and by enough to matter."""
+        if self.observed is None or self.expected is None:
+            return False
+        standard_error = math.sqrt(self.expected * (1 - self.expected) / self.outcomes)
+        least = max(_STANDARD_ERRORS * standard_error, _GAP_THAT_MATTERS * self.expected)
+        return abs(self.observed - self.expected) > least
 
 
 class Timeline(BaseModel):

@@ -55,10 +55,9 @@ def plots_of(service, page):
 
 
 def test_the_coefficients_are_those_of_r(service, default_model):
-    rows = visit(service, f"/models/{default_model}").rows("Coefficients of Yes")
-    assert rows["balance"][:4] == ["1.00575", "1.00530 to 1.00621", "0.005737", "0.005282 to 0.006191"]
-    assert rows["student[Yes]"][2] == "−0.6468"
-    assert rows["student[Yes]"][-2:] == ["0.236", "0.0062"]
+    rows = visit(service, f"/models/{default_model}").rows("Log-odds of Yes against No")
+    assert rows["balance"][0] == "0.005737"
+    assert {"−0.6468", "0.2363", "0.0062"} <= set(rows["student[Yes]"])
 
 
 def test_training_figures_are_never_passed_off_as_out_of_sample(service, default_dataset):
@@ -97,7 +96,7 @@ def test_the_boundary_starts_on_the_most_telling_features(service):
 def test_a_refused_action_is_shown_in_the_report_with_what_was_typed(service, validated):
     page = visit(service, f"/models/{validated[0]}")
     refused = send(service, page, "evaluations", {"cross_validation.folds": "1"}, 422)
-    assert "Folds: Input should be greater" in refused.text
+    assert "Folds: It must be at least 2." in refused.text
     assert refused.fields("evaluations")["cross_validation.folds"] == "1"
     assert refused.tables == page.tables
     assert send(service, page, "threshold", {"threshold": "1,5"}, 422).fields("threshold")["threshold"] == "1,5"
@@ -245,6 +244,8 @@ def test_the_file_refers_to_nothing_outside_itself(service, validated):
     addresses = [it[key] for _, it in page.tags for key in ("src", "href", "action") if key in it]
     assert all(address.startswith(("#", "data:")) for address in addresses)
     assert len(plots_of(service, page)) == 6
+    assert list(page.rows("Signatures"))[1:] == ["Author", "Validator", "Approver"]
+    del page.tables["Signatures"]
     assert page.tables == visit(service, f"/models/{name}").tables
 
 

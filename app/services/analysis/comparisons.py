@@ -39,12 +39,16 @@ def start(context: Context, caller: Caller, request: ComparisonRequest) -> AnyJo
 def _compare(work: Work, payload: ComparisonPayload) -> Save:
     entered = list(payload.models.values())
     labels = [model.reference for model in entered]
-    setup = judging.set_up(work.context, payload, judging.judged_models(work.context, payload))
+    judged = judging.judged_models(work.context, payload)
+    setup = judging.set_up(work.context, payload, judged)
     approved_only = any(warning.code == APPROVED_ONLY for warning in setup.warnings)
     results = compare(
         setup.resampler, labels, payload.metric, work.progress, setup.segmentations, approved_only=approved_only
     )
-    ranking = [RankedModel(**dict(standing), model=entered[candidate]) for candidate, standing, _ in results]
+    ranking = [
+        RankedModel(**dict(standing), model=entered[candidate], type=judged[candidate].model.classifier.type)
+        for candidate, standing, _ in results
+    ]
     findings = ComparisonFindings(
         dataset=payload.dataset,
         method=payload.method,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from app.schemas.models import ModelVersion
+from app.services.access import callers
 from app.services.analysis import comparisons, evaluations, training_rows
 from app.services.context import Context
 from app.services.registry import loading, models
@@ -18,6 +19,7 @@ from oddsmith.training import cases
 
 Item = TypeVar("Item")
 _MOST_CLASSES_OVERLAID = 14
+_ALL = slice(None)
 _FOR_ONE_CLASS = (CurveName.THRESHOLDS, CurveName.APPROVAL, CurveName.BANDS)
 
 
@@ -73,20 +75,27 @@ def tuning_plot(context: Context, reference: str, image_format: Format) -> bytes
     return draw_tuning(version.tuning, version.reference, image_format)
 
 
-def effects_plot(context: Context, reference: str, image_format: Format, feature: str | None = None) -> bytes:
+def effects_plot(
+    context: Context, reference: str, image_format: Format, feature: str | None = None, ranks: slice = _ALL
+) -> bytes:
     from oddsmith.evaluation.plots.effects import draw_effects
 
     version = models.get(context, reference)
     by_feature = {effect.feature: effect for effect in effects(_model(context, version))}
-    return draw_effects(_chosen(by_feature, feature), str(version.positive_class), version.reference, image_format)
+    return draw_effects(
+        _chosen(by_feature, feature)[ranks], str(version.positive_class), version.reference, image_format
+    )
 
 
-def bins_plot(context: Context, reference: str, image_format: Format, feature: str | None = None) -> bytes:
+def bins_plot(
+    context: Context, reference: str, image_format: Format, feature: str | None = None, ranks: slice = _ALL
+) -> bytes:
     from oddsmith.evaluation.plots.scorecard import draw_bins
 
     version = _scorecard(context, reference)
-    card = {each["feature"]: each for each in version.summary["characteristics"]}
-    return draw_bins(_chosen(card, feature), str(version.positive_class), version.reference, image_format)
+    strongest_first = sorted(version.summary["characteristics"], key=lambda each: -each["information_value"])
+    card = {each["feature"]: each for each in strongest_first}
+    return draw_bins(_chosen(card, feature)[ranks], str(version.positive_class), version.reference, image_format)
 
 
 def points_plot(context: Context, reference: str, image_format: Format) -> bytes:
@@ -141,7 +150,8 @@ def _model(context: Context, version: ModelVersion) -> Model:
 
 
 def _training_cases(context: Context, version: ModelVersion, model: Model) -> cases.Cases | None:
-    return training_rows.cases_of(context, version, model) if version.dataset else None
+    is_visible = version.dataset is not None and callers.current().sees(version.dataset.name)
+    return training_rows.cases_of(context, version, model) if is_visible else None
 
 
 def _scorecard(context: Context, reference: str) -> ModelVersion:

@@ -15,13 +15,18 @@ from app.schemas.models import ModelBrief, ModelVersion
 from app.services.registry.abilities import Abilities
 from app.web.reports import evidence
 from app.web.reports.slider import Slider
-from app.web.reports.summaries import Fit, class_sizes, describe_fit
+from oddsmith.classifiers import summary_tables
+from oddsmith.classifiers.summary_tables import SummaryTable
 from oddsmith.errors import Notice
+from oddsmith.evaluation.curve_points import BandPoint
 from oddsmith.evaluation.segments import Segment
+from oddsmith.monitoring.periods import PeriodFigures
 from oddsmith.scoring.recipe import Recipe
 
 _MOST_CLASSES_OVERLAID = 7
-_REMARKS = ("columns_left_out", "values_imputed", "rows_dropped", "feature_dropped", "undefined_metric")
+_ON_THE_CARD = ("offset", "factor", "constant_points")
+_FOUR_FIFTHS = 0.8
+_REMARKS = ("columns_left_out", "values_imputed", "rows_dropped", "feature_dropped", "undefined_metric", "codes_found")
 
 
 class View(BaseModel):
@@ -41,7 +46,7 @@ class Report:
     model: ModelVersion
     dataset: Dataset | None
     alike_versions: set[int]
-    """This one, and those that it has its probabilities from."""
+    """This one, and those that give the same probabilities."""
     calibrated_from: ModelId | None
     evaluation: Evaluation | None
     """The one shown, at this version's threshold and grades."""
@@ -52,17 +57,24 @@ class Report:
     drift_checks: list[DriftCheck]
     monitoring: MonitoringReport | None
     monitoring_reports: list[MonitoringReport]
+    """Those that hold answers of the alike versions, newest first."""
     log: DecisionLog
     versions: Page[ModelBrief]
     promotion_warnings: list[Notice]
     trail: Page[AuditEntry]
     abilities: Abilities = field(default_factory=Abilities)
     slider: Slider | None = None
+    bands: list[BandPoint] = field(default_factory=list)
     axes: tuple[str, str] | None = None
 
     @cached_property
-    def fit(self) -> Fit:
-        return describe_fit(self.model.summary)
+    def fit_tables(self) -> list[SummaryTable]:
+        """The card and the effects are left out, as the report draws those."""
+        return [it for it in summary_tables.tables(self.model.summary) if it.topic in ("coefficients", "details")]
+
+    @property
+    def fit_facts(self) -> dict[str, str | int | float]:
+        return summary_tables.facts({key: it for key, it in self.model.summary.items() if key not in _ON_THE_CARD})
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -72,18 +84,66 @@ class Report:
 
     @cached_property
     def class_sizes(self) -> dict[str, int]:
-        return class_sizes(self.model)
+        """In the training rows, which an imported model does not have."""
+        confusion = self.model.training.confusion if self.model.training else {}
+        return {name: sum(row.values()) for name, row in confusion.items()}
 
     @property
     def is_out_of_sample(self) -> bool:
         return self.evaluation is not None and evidence.is_out_of_sample(self.evaluation)
 
     @property
+    def has_intended_gap(self) -> bool:
+        return self.evaluation is not None and evidence.has_intended_gap(self.evaluation, self.model)
+
+    @cached_property
     def warnings(self) -> list[Notice]:
-        """Faults first, then remarks on what was done."""
+        """The version's own, then those of other kinds that judging it raised."""
         judged = self.evaluation or self.model.training
-        found = dict.fromkeys([*self.model.warnings, *(judged.warnings if judged else ())])
-        return sorted(found, key=lambda warning: warning.code in _REMARKS)
+        # Outlying segments are named among the findings.
+        told = {"segment_differs", *(it.code for it in self.model.warnings)}
+        if self.has_intended_gap or (self.model.calibration and self.evaluation is None):
+            told.add("miscalibrated")
+        raised = [it for it in judged.warnings if it.code not in told] if judged else []
+        return list(dict.fromkeys([*self.model.warnings, *raised]))
+
+    @property
+    def faults(self) -> list[Notice]:
+        return [it for it in self.warnings if it.code not in _REMARKS]
+
+    @property
+    def remarks(self) -> list[Notice]:
+        """The warnings that only say what was done."""
+        return [it for it in self.warnings if it.code in _REMARKS]
+
+    def warns(self, code: str) -> bool:
+        return any(it.code == code for it in self.warnings)
+
+    @cached_property
+    def outlying_segments(self) -> list[tuple[Segment, Evaluation]]:
+        """From the evaluation shown and from every fair one, so that a stronger evaluation hides no finding."""
+        found: dict[str, tuple[Segment, Evaluation]] = {}
+        for evaluation in filter(None, [self.evaluation, *filter(evidence.is_out_of_sample, self.evaluations)]):
+            for segment in evaluation.segments:
+                if segment.finding:
+                    found.setdefault(segment.name, (segment, evaluation))
+        return list(found.values())
+
+    def has_low_impact(self, segment: Segment) -> bool:
+        is_own = self.evaluation is not None and self.evaluation.threshold in (None, self.model.threshold)
+        return is_own and segment.protected and segment.impact_ratio is not None and segment.impact_ratio < _FOUR_FIFTHS
+
+    def periods_answered(self, watched: MonitoringReport) -> list[PeriodFigures]:
+        """Returns the periods in which this version, or one that gives the same probabilities, answered."""
+        return [period for period in watched.periods if self.alike_versions.intersection(period.versions)]
+
+    @property
+    def promotions(self) -> list[AuditEntry]:
+        """The times that it became live, oldest first."""
+        became_live = {"version": self.model.version, "alias": "live"}.items()
+        return [
+            it for it in self.trail.items[::-1] if it.action == "model.promoted" and became_live <= it.details.items()
+        ]
 
     @property
     def numeric_features(self) -> list[str]:

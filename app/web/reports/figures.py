@@ -17,7 +17,7 @@ from oddsmith.monitoring.periods import MonitoringPlot
 
 class Figure(NamedTuple):
     source: str
-    draw: Callable[[], bytes]
+    draw: Callable[..., bytes]
 
     async def embedded(self, context: Context) -> "Figure":
         image = await context.helpers.run(self.draw)
@@ -27,8 +27,24 @@ class Figure(NamedTuple):
 Named = Iterator[tuple[str, Figure]]
 
 
+_PANELS_ON_A_SHEET = 12
+_MOST_PANELS_PRINTED = 48
+
+
 def figures_of(context: Context, report: Report) -> dict[str, Figure]:
     return dict([*_of_evaluation(context, report), *_of_model(context, report), *_of_monitoring(context, report)])
+
+
+def printable_figures_of(context: Context, report: Report) -> dict[str, Figure]:
+    """Cuts each grid of features into sheets that fit a page: `effects`, then `effects 2` and so on."""
+    figures = figures_of(context, report)
+    starts = range(0, min(len(report.drawn_features), _MOST_PANELS_PRINTED), _PANELS_ON_A_SHEET)
+    for name in ("bins", "effects"):
+        if (grid := figures.get(name)) and not report.view.feature:
+            for sheet, start in enumerate(starts, 1):
+                draw = partial(grid.draw, ranks=slice(start, start + _PANELS_ON_A_SHEET))
+                figures[f"{name} {sheet}" if start else name] = grid._replace(draw=draw)
+    return figures
 
 
 def _of_evaluation(context: Context, report: Report) -> Named:
@@ -56,7 +72,7 @@ def _of_model(context: Context, report: Report) -> Named:
     feature = picked(report.drawn_features, report.view.feature, "feature") if report.view.feature else None
     if version.summary.get("characteristics"):
         yield figure("bins", plots.bins_plot, feature=feature)
-        if version.dataset:
+        if report.dataset:
             yield figure("points", plots.points_plot)
     if report.drawn_features:
         yield figure("effects", plots.effects_plot, feature=feature)

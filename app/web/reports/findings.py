@@ -1,19 +1,17 @@
 """What the summary says is wrong with a model, beyond the warnings that were stored with it."""
 
 from collections.abc import Iterator
-from math import sqrt
 from typing import NamedTuple
 
 from app.schemas.decisions import MonitoringReport
-from app.schemas.drift_checks import DriftCheck
 from app.web import wording
-from app.web.formats import counted, percent, some
+from app.web.formats import counted, fixed, percent, some
 from app.web.reports.contents import Report
+from oddsmith.evaluation.segments import Segment
 from oddsmith.monitoring.periods import PeriodFigures
 
 _CHANCE = 0.05
-_STANDARD_ERRORS = 3
-_GAP_THAT_MATTERS = 0.1
+_MOST_OF_A_KIND = 3
 
 
 class Finding(NamedTuple):
@@ -23,42 +21,70 @@ class Finding(NamedTuple):
     """The id of the part of the report that shows it."""
 
 
-def findings_of(report: Report) -> Iterator[Finding]:
-    yield from _of_grades(report)
-    for check in filter(_has_moved, report.drift_checks[:1]):
-        yield Finding("Drift", f"In {check.dataset.name}, the rows checked last, {wording.drift(check)}.", "drift")
-    for newest in report.monitoring_reports[:1]:
-        yield from _of_periods(report, newest)
+def findings_of(report: Report) -> list[Finding]:
+    return [*_of_segments(report), *_of_impact(report), *_of_grades(report), *_of_drift(report), *_of_periods(report)]
 
 
-def _of_periods(report: Report, watched: MonitoringReport) -> Iterator[Finding]:
-    periods = [period for period in watched.periods if report.alike_versions.intersection(period.versions)]
-    for period in filter(_has_moved, periods[-1:]):
-        yield Finding("Drift", f"In {period.period}, the last period monitored, {wording.drift(period)}.", "monitoring")
-    for period in filter(_missed_its_outcomes, [period for period in periods if period.outcomes][-1:]):
-        words = (
-            f"In {period.period}, {percent(period.observed)} of {counted(period.outcomes, 'known outcome')} were "
-            f"{watched.positive_class}, where {percent(period.expected)} were expected."
+def _of_segments(report: Report) -> Iterator[Finding]:
+    def in_words(it: Segment) -> str:
+        if it.finding == "weak":
+            return f"In {_name(it)}, it ranks cases less well than elsewhere: the AUC is {fixed(it.metrics.auc)}."
+        return (
+            f"In {_name(it)}, {percent(it.observed)} of {counted(it.rows, 'row')} were {report.model.positive_class}, "
+            f"where {percent(it.mean_probability)} were expected."
         )
-        yield Finding("Outcomes differ", words, "monitoring")
+
+    if found := [segment for segment, _ in report.outlying_segments]:
+        said = [in_words(it) for it in found[:_MOST_OF_A_KIND]]
+        if others := found[_MOST_OF_A_KIND:]:
+            said.append(f"Also out of line: {some([_name(it) for it in others])}.")
+        yield Finding("Segment differs", " ".join([*said, "Find out what is different there."]), "segments")
+
+
+def _of_impact(report: Report) -> Iterator[Finding]:
+    if found := [it for segments in report.segments.values() for it in segments if report.has_low_impact(it)]:
+        ratios = some([f"{fixed(it.impact_ratio, 2)} for {_name(it)}" for it in found])
+        words = f"The impact ratio is under 0.8: {ratios}. That is a figure to look into, and no legal verdict."
+        yield Finding("Approval differs", words, "segments")
 
 
 def _of_grades(report: Report) -> Iterator[Finding]:
     """Each grade is a test, so the chance of a false alarm is shared out among them."""
-    grades = (report.evaluation.grades if report.evaluation else None) or []
+    grades = (report.evaluation.grades if report.evaluation and not report.has_intended_gap else None) or []
     if names := [it.name for it in grades if it.jeffreys_p is not None and it.jeffreys_p < _CHANCE / len(grades)]:
         words = f"More cases were {report.model.positive_class} than chance allows in grade {some(names)}."
         yield Finding("Grades too hopeful", words, "grades")
 
 
-def _has_moved(found: DriftCheck | PeriodFigures) -> bool:
-    return any(part.status != "stable" for part in (found.score, *found.features) if part)
+def _of_drift(report: Report) -> Iterator[Finding]:
+    for check in report.drift_checks[:1]:
+        if check.status != "stable":
+            yield Finding("Drift", f"In {check.dataset.name}, the rows checked last, {wording.drift(check)}.", "drift")
 
 
-def _missed_its_outcomes(period: PeriodFigures) -> bool:
-    """Whether the gap is both beyond chance and large enough to matter."""
-    if period.observed is None or period.expected is None:
-        return False
-    standard_error = sqrt(period.expected * (1 - period.expected) / period.outcomes)
-    least = max(_STANDARD_ERRORS * standard_error, _GAP_THAT_MATTERS * period.expected)
-    return abs(period.observed - period.expected) > least
+def _of_periods(report: Report) -> Iterator[Finding]:
+    """Reads the newest report on the log, and the newest on a dataset."""
+    newest = {it.dataset is None: it for it in reversed(report.monitoring_reports)}
+    for watched in newest.values():
+        periods = report.periods_answered(watched)
+        if (last := periods[-1]).status != "stable":
+            yield Finding("Drift", f"In {last.period}, the last period monitored, {wording.drift(last)}.", "monitoring")
+        known = [period for period in periods if period.outcomes]
+        if off := [it for it in known if it.finding or (it is known[-1] and it.missed_its_outcomes)]:
+            said = [_outcomes_in_words(watched, period) for period in off[-_MOST_OF_A_KIND:]]
+            if earlier := off[:-_MOST_OF_A_KIND]:
+                said.append(f"Also out of line: {some([period.period for period in earlier])}.")
+            yield Finding("Outcomes differ", " ".join(said), "monitoring")
+
+
+def _outcomes_in_words(watched: MonitoringReport, period: PeriodFigures) -> str:
+    if period.finding == "weak" and period.metrics:
+        return f"In {period.period}, it ranked cases less well than in the others: AUC {fixed(period.metrics.auc)}."
+    return (
+        f"In {period.period}, {percent(period.observed)} of {counted(period.outcomes, 'known outcome')} were "
+        f"{watched.positive_class}, where {percent(period.expected)} were expected."
+    )
+
+
+def _name(segment: Segment) -> str:
+    return segment.value if segment.kind == "period" else f"{segment.column} {segment.value}"

@@ -4,8 +4,9 @@ import anyio
 
 from app.schemas.common import Paging
 from app.schemas.models import ModelVersion
-from app.services.access import audit
+from app.services.access import audit, callers
 from app.services.analysis import drift_checks, evaluations, plots
+from app.services.analysis.lineage import Lineage
 from app.services.context import Context
 from app.services.decisions import log
 from app.services.registry import datasets, models
@@ -16,6 +17,8 @@ from app.web.reports import evidence
 from app.web.reports.contents import Report, View
 from app.web.reports.slider import threshold_slider
 from oddsmith.errors import InvalidError, Notice
+from oddsmith.evaluation.curve_points import BandPoint
+from oddsmith.evaluation.curves import CurveName
 
 # A dataset or a key may share the model's name, and retention writes an entry every hour.
 _EVENTS = [
@@ -26,14 +29,16 @@ _EVENTS = [
 
 async def gather(context: Context, reference: str, view: View) -> Report:
     """Reads what is stored, then has child processes work out the rest."""
-    report = await anyio.to_thread.run_sync(_read, context, reference, view)
+    report = await anyio.to_thread.run_sync(read_stored, context, reference, view)
     model = report.model
     report.abilities = await context.helpers.run(abilities_of, context, model.reference)
-    if report.evaluation and report.evaluation.model.version != model.version:
-        restating = (context, report.evaluation.id, model.reference)
-        report.evaluation = await context.helpers.run(evaluations.restated, *restating)
+    # An evaluation may be another version's, or a what-if at another threshold. The report is always of this one.
+    if (shown := report.evaluation) and (shown.model.version, shown.threshold) != (model.version, model.threshold):
+        report.evaluation = await context.helpers.run(evaluations.restated, context, shown.id, model.reference)
     if report.evaluation and report.curve_choices and model.threshold is not None:
         report.slider = await threshold_slider(context, report.evaluation, model.threshold)
+        bands = await evaluations.curve(context, report.evaluation.id, CurveName.BANDS)
+        report.bands = [it for it in bands.points if isinstance(it, BandPoint)]
     if len(numeric := report.numeric_features) == 2:
         report.axes = numeric[0], numeric[1]
     elif len(numeric) > 2:
@@ -42,28 +47,30 @@ async def gather(context: Context, reference: str, view: View) -> Report:
     return report
 
 
-def _read(context: Context, reference: str, view: View) -> Report:
+def read_stored(context: Context, reference: str, view: View) -> Report:
     model = models.get(context, reference)
-    lineage = evidence.Lineage.of(context, model)
-    judged = evidence.evaluations_of(context, lineage.same_probabilities)
+    lineage = Lineage.of(context, model)
+    judged = evidence.evaluations_of(context, lineage.same_probabilities, model)
     evaluation = evaluations.REPORTS.get(context, view.evaluation) if view.evaluation else next(iter(judged), None)
     if evaluation and evaluation.model not in lineage.same_probabilities:
         raise InvalidError(
             "other_model", f"That evaluation is of {evaluation.model.reference}, not of {model.reference}."
         )
-    before_calibration = evidence.evaluations_of(context, lineage.same_ranking)
+    before_calibration = evidence.evaluations_of(context, lineage.same_ranking, model)
     watched = evidence.monitoring_reports(context, lineage.same_probabilities)
     return Report(
         view=view,
         model=model,
-        dataset=datasets.get(context, model.dataset.id) if model.dataset else None,
+        dataset=datasets.get(context, model.dataset.id)
+        if model.dataset and callers.current().sees(model.dataset.name)
+        else None,
         alike_versions={it.version for it in lineage.same_probabilities},
         calibrated_from=lineage.calibrated_from,
         evaluation=evaluation,
         evaluations=judged,
         before_calibration=next(filter(evidence.is_out_of_sample, before_calibration), None),
         drift_checks=evidence.newest(context, drift_checks.REPORTS, lineage.same_probabilities),
-        monitoring=next((it for it in watched if view.monitoring in (None, it.id)), None),
+        monitoring=next((it for it in watched if it.id == view.monitoring), next(iter(watched), None)),
         monitoring_reports=watched,
         log=log.get(context, model.reference),
         versions=models.list_briefs(context, Paging(limit=evidence.LISTED), model.name),
@@ -72,8 +79,11 @@ def _read(context: Context, reference: str, view: View) -> Report:
     )
 
 
+_read = read_stored
+
+
 def _promotion_warnings(context: Context, model: ModelVersion) -> list[Notice]:
-    if model.version == model.live_version:
+    if model.live_version in (None, model.version):
         return []
     live = models.get(context, model.name)
     return contract_warnings(models.LIVE, live.version, dict(live), dict(model))

@@ -16,7 +16,8 @@ from app.services.registry import datasets
 from app.web import judging
 from app.web.rendering import SCRIPT, STYLESHEET, render
 from app.web.reports.contents import View
-from app.web.reports.figures import figures_of
+from app.web.reports.evidence import fairest_first
+from app.web.reports.figures import figures_of, printable_figures_of
 from app.web.reports.findings import findings_of
 from app.web.reports.gathering import gather
 from app.web.route import new_page_router
@@ -25,6 +26,7 @@ from oddsmith.errors import OddsmithError
 router = new_page_router("/models")
 
 TheView = Annotated[View, Query()]
+_STYLESHEETS = (STYLESHEET, STYLESHEET.with_name("report.css"))
 
 
 @router.get("/{ref}")
@@ -36,8 +38,8 @@ async def show_report(context: TheContext, request: Request, ref: str, view: The
 async def download_report(context: TheContext, request: Request, ref: str, view: TheView) -> Response:
     """One file that loads nothing: the plots, the style and the slider's script are inside it."""
     report = await gather(context, ref, view)
-    figures = {name: await figure.embedded(context) for name, figure in figures_of(context, report).items()}
-    style, script = STYLESHEET.read_text("utf-8"), SCRIPT.read_text("utf-8")
+    figures = {name: await figure.embedded(context) for name, figure in printable_figures_of(context, report).items()}
+    style, script = "".join(it.read_text("utf-8") for it in _STYLESHEETS), SCRIPT.read_text("utf-8")
     policy = (
         f"default-src 'none'; img-src data:; style-src '{_hash_of(style)}'; script-src '{_hash_of(script)}'; "
         "form-action 'none'; base-uri 'none'"
@@ -60,7 +62,9 @@ async def report_page(
     stored = await anyio.to_thread.run_sync(datasets.list_datasets, context, Paging())
     columns = [(dataset, set(dataset.column_names)) for dataset in stored.items]
     scorable = [(dataset, names) for dataset, names in columns if names.issuperset(report.model.input_names)]
-    testable = [dataset for dataset, names in scorable if report.model.target in names]
+    testable = fairest_first(
+        [it for it, names in columns if names.issuperset(report.model.columns_to_judge(names))], [report.model]
+    )
     page = partial(
         render,
         request,

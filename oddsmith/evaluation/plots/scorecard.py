@@ -17,11 +17,10 @@ _MOST_BARS = 40
 def draw_bins(
     characteristics: Sequence[Mapping[str, Any]], positive_class: str, subject: str, image_format: Format
 ) -> bytes:
-    """`characteristics` are those of the card's summary. The most informative come first."""
-    ordered = sorted(characteristics, key=lambda each: -each["information_value"])
+    """`characteristics` are those of the card's summary."""
     with canvas.style():
-        figure, panels = canvas.new_grid("Each bin's rows and bad rate", subject, len(ordered))
-        for rows, characteristic in zip(panels, ordered, strict=False):
+        figure, panels = canvas.new_grid("Each bin's rows and bad rate", subject, len(characteristics))
+        for rows, characteristic in zip(panels, characteristics, strict=False):
             bins = [each for each in characteristic["bins"] if each["rows"]]
             bars = rows.bar(range(len(bins)), [each["rows"] for each in bins], color=SHADE)
             rows.set(title=f"{plain(characteristic['feature'], 24)} (IV {characteristic['information_value']:.2f})")
