@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import credit, decisions, in_process, levels, scale, serving, validation
+from benchmarks import building, credit, decisions, in_process, levels, scale, serving, validation
 from benchmarks.figures import BenchmarkError, Figure, print_table
 from benchmarks.stage import Stage
 
@@ -27,6 +27,8 @@ MEASUREMENTS: dict[str, Callable[[Stage], Iterator[Figure]]] = {
     "credit": credit.beside_peers,
     "trees": credit.tree_growing,
     "large-credit": credit.large_training,
+    "auto": building.beside_peers,
+    "wide": building.wide_export,
     "upload": scale.upload,
     "under-load": scale.under_load,
     "growth": scale.growth,

@@ -32,7 +32,7 @@ def beside_peers(stage: Stage) -> Iterator[Figure]:
         "half of Default": (accounts[:5000], accounts[5000:]),
     }
     for title, frames in tables.items():
-        training, test = (_written(stage, f"{title} {part}", frame) for part, frame in enumerate(frames))
+        training, test = (written(stage, f"{title} {part}", frame) for part, frame in enumerate(frames))
         for kind, peers in _PEERS.items():
             model, cases = trained(stage, kind, training)
             values = model.schema.read_table(table_of(stage, test)).checked()
@@ -54,7 +54,7 @@ def beside_peers(stage: Stage) -> Iterator[Figure]:
 def tree_growing(stage: Stage) -> Iterator[Figure]:
     """LightGBM is told how many rounds to grow, so finding that out counts against us."""
     for rows, folds, held_out in ((_LOANS, FOLDS, FOLDS), (_MANY_LOANS, 2 * FOLDS, 1)):
-        path = _written(stage, f"loans {rows}", loans(rows))
+        path = written(stage, f"loans {rows}", loans(rows))
         model, cases = trained(stage, "boosted_trees", path)
         assert isinstance(model.classifier, BoostedTrees)
         summary = model.summary()
@@ -79,7 +79,7 @@ def large_training(stage: Stage) -> Iterator[Figure]:
         yield Figure(work, peak, "the limit", 2048, "MiB", at_most=1)
 
 
-def _written(stage: Stage, name: str, frame: pl.DataFrame) -> Path:
+def written(stage: Stage, name: str, frame: pl.DataFrame) -> Path:
     path = stage.folder / f"{name}.csv"
     frame.write_csv(path)
     return path

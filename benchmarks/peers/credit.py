@@ -1,4 +1,4 @@
-"""Timed fits of InterpretML, optbinning, LightGBM and scikit-learn's histogram boosting."""
+"""Timed fits of InterpretML, optbinning, CatBoost, LightGBM and scikit-learn's histogram boosting."""
 
 import warnings
 from functools import cache
@@ -7,6 +7,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 import pandas as pd
+from catboost import CatBoostClassifier
 from interpret.glassbox import ExplainableBoostingClassifier
 from optbinning import BinningProcess
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -32,6 +33,8 @@ def fit(library: str, training: str, test: str) -> Prepared:
         x, new_x = (frame.astype(dict.fromkeys(levels, object)) for frame in (x, new_x))
     model = {
         "EBM without pairs": ExplainableBoostingClassifier(interactions=0),
+        "EBM with pairs": ExplainableBoostingClassifier(),
+        "CatBoost": CatBoostClassifier(cat_features=levels, verbose=False, allow_writing_files=False),
         "optbinning": make_pipeline(BinningProcess(list(x), categorical_variables=levels), LogisticRegression()),
         "LightGBM": lightgbm.LGBMClassifier(verbose=-1),
         "histogram boosting": HistGradientBoostingClassifier(random_state=0),
