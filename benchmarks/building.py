@@ -16,7 +16,7 @@ from benchmarks.fits import table_of
 from benchmarks.stage import Stage
 from oddsmith.limits import Limits
 from oddsmith.scoring.recipe import Recipe
-from oddsmith.training import fitting
+from oddsmith.training.training import train
 
 _WIDE_ROWS, _WIDE_COLUMNS = 200_000, 300
 # Each form's peers, and the least ratio of its AUC to theirs on any one table.
@@ -47,7 +47,7 @@ def beside_peers(stage: Stage) -> Iterator[Figure]:
             request = {"target": "default", "features": frames[0].drop("default").columns}
             recipe = Recipe.model_validate(request | {"classifier": {"type": "auto", "form": form}})
             started = perf_counter()
-            model = fitting.train(table, recipe, Limits()).model
+            model = train(table, recipe, Limits()).model
             spent[form] += round(1000 * (perf_counter() - started))
             values = model.schema.read_table(table_of(stage, test)).checked()
             auc = roc_auc_score(frames[1]["default"] == "Yes", model.predict(values).probabilities[:, 1])

@@ -11,8 +11,9 @@ from benchmarks.data import COLUMNS, DEFAULT_CSV, loans
 from benchmarks.figures import Figure, interleaved, milliseconds, require_same
 from benchmarks.fits import table_of, trained
 from benchmarks.stage import LARGE_ROWS, Stage
+from oddsmith.classifiers.numerics.folds import FOLDS
 from oddsmith.classifiers.trees.boosted_trees import BoostedTrees
-from oddsmith.classifiers.trees.growing import FOLDS, threads
+from oddsmith.classifiers.trees.growing import threads
 from oddsmith.training import fitting
 
 _LOANS, _MANY_LOANS, _TEST_LOANS = 4500, 200_000, 50_000

@@ -1,4 +1,4 @@
-"""The one recipe: features' steps, expansion, tuning and the fit. Training and every resample go through `fit`."""
+"""The one recipe: tuning, searches, features' steps and the fit. Training and every resample go through `fit`."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from oddsmith.arrays import Mask
+from oddsmith.arrays import Floats, Mask
 from oddsmith.classifiers.design import Design, Predictor
 from oddsmith.classifiers.numerics.coded import CodedMatrix, Matrix
 from oddsmith.classifiers.numerics.folds import assign_folds
@@ -29,24 +29,35 @@ from oddsmith.training.cases import Cases
 from oddsmith.training.preprocessing import fit_encoder
 from oddsmith.training.special_values import with_found_codes
 
+DIRECTIONS = {"increasing": 1, "decreasing": -1, None: 0}
+
 
 def fit(recipe: Recipe, cases: Cases, progress: Progress = no_progress, near: Model | None = None) -> Model:
     """Makes every choice that depends on these rows, and fits. The model takes `cases.values_for(model)`.
 
     `near` is a fit of the same recipe to similar rows. It may shorten the way to the answer, but never moves it.
     """
-    cases = with_found_codes(recipe, cases)
-    return _without_unused(fit_features(recipe, cases, progress, near), cases)
-
-
-def fit_features(recipe: Recipe, cases: Cases, progress: Progress = no_progress, near: Model | None = None) -> Model:
-    """Tunes and fits the recipe's classifier on all the features as they are. The model takes `cases.values`."""
     tuning = _tune(recipe, recipe.tune, cases, progress) if recipe.tune else None
     settled = recipe.with_settings(tuning.chosen) if tuning else recipe
-    encoder, x, dropped = fit_encoder(settled, cases)
-    fitted, settings, warnings, *_ = settled.classifier.fit(_design(recipe, cases, encoder, x, near))
+    cases = with_found_codes(recipe, cases)
+    if recipe.searches:
+        from oddsmith.training.building.search import search  # SciPy stays out of the API process
+
+        model = search(settled, cases, no_progress if tuning else progress)
+    else:
+        model = without_unused(fit_classifier(settled, cases, near)[0], cases)
+    return replace(model, recipe=recipe, tuning=tuning)
+
+
+def fit_classifier(recipe: Recipe, cases: Cases, near: Model | None = None) -> tuple[Model, Floats | None]:
+    """Fits an untuned recipe's classifier on all the features as they are. The model takes `cases.values`.
+
+    Some classifiers also give each row's held-out log-odds (n,).
+    """
+    encoder, x, dropped = fit_encoder(recipe, cases)
+    fitted, settings, warnings, held_out = recipe.classifier.fit(_design(recipe, cases, encoder, x, near))
     support = fitted.support_vectors()
-    return Model(
+    model = Model(
         recipe=recipe,
         classifier=settings,
         encoder=encoder,
@@ -58,12 +69,12 @@ def fit_features(recipe: Recipe, cases: Cases, progress: Progress = no_progress,
         derived=cases.expressions,
         decision_settings=DecisionSettings(threshold=recipe.threshold, grades=recipe.grades or ()),
         warnings=(*dropped, *warnings),
-        tuning=tuning,
         support_rows=None if support is None else cases.rows[support.positions],
     )
+    return model, held_out
 
 
-def _without_unused(model: Model, cases: Cases) -> Model:
+def without_unused(model: Model, cases: Cases) -> Model:
     """Removes the features that the classifier left out, as a card may, so that callers need not send them."""
     if (used := model.fitted.used_columns()) is None:
         return model
@@ -72,13 +83,14 @@ def _without_unused(model: Model, cases: Cases) -> Model:
         tuple(model.encoder.chains[index] for index in used),
         tuple((Factor(index),) for index in range(len(used))),
     )
-    left_off = {"kept": False, "reason": "The classifier left it out."}
+    left_off = {"kept": False, "reason": "It was selected, but earned no points on the card beside the others."}
     kept = {feature.name for feature in encoder.features}
     selection = model.selection and tuple(
         it.model_copy(update=left_off) if it.kept and it.feature not in kept else it for it in model.selection
     )
     fitted, inputs = model.fitted.narrowed(used), cases.inputs_for(encoder.features)
-    return replace(model, encoder=encoder, fitted=fitted, fit_inputs=inputs, selection=selection)
+    derived = {name: it for name, it in model.derived.items() if name in kept or name in model.recipe.derive}
+    return replace(model, encoder=encoder, fitted=fitted, derived=derived, fit_inputs=inputs, selection=selection)
 
 
 def design(recipe: Recipe, cases: Cases, near: Model | None = None) -> Design:
@@ -107,7 +119,6 @@ def _design(recipe: Recipe, cases: Cases, encoder: Encoder, x: Matrix, near: Mod
 
 def _predictor(recipe: Recipe, feature: Feature, chain: Chain) -> Predictor:
     transform = recipe.transform_of(feature.name)
-    monotone = {"increasing": 1, "decreasing": -1, None: 0}[transform.monotone]
     pools = any(isinstance(step, Pool) for step in chain.steps)
     levels = chain.levels(feature)
     groups = transform.groups and tuple(
@@ -115,7 +126,9 @@ def _predictor(recipe: Recipe, feature: Feature, chain: Chain) -> Predictor:
         for group in transform.groups
         if levels
     )
-    return Predictor(feature.name, levels, feature.special, transform.cuts, monotone, pools, groups)
+    return Predictor(
+        feature.name, levels, feature.special, transform.cuts, DIRECTIONS[transform.monotone], pools, groups
+    )
 
 
 def _tune(recipe: Recipe, tune: Tune, cases: Cases, progress: Progress) -> Tuning:
@@ -131,7 +144,8 @@ def _tune(recipe: Recipe, tune: Tune, cases: Cases, progress: Progress) -> Tunin
     def predict(task: tuple[Recipe, Mask]) -> Predictions | InvalidError:
         candidate, rows = task
         try:
-            return fit_features(candidate, cases.take(np.flatnonzero(~rows))).predict_ranked(cases.values[rows])
+            model = fit(candidate, cases.take(np.flatnonzero(~rows)))
+            return model.predict_ranked(cases.values_for(model, np.flatnonzero(rows)))
         except InvalidError as refusal:
             return refusal
 

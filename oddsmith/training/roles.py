@@ -6,11 +6,15 @@ from collections.abc import Collection, Mapping, Sequence
 from oddsmith.classifiers.catalogue import CLASSIFIERS
 from oddsmith.errors import InvalidError, Notice, listing, quote
 from oddsmith.limits import Limits
+from oddsmith.scoring.choices import Selected
+from oddsmith.scoring.expressions.tree import columns_behind
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
-from oddsmith.training.derived import barred_columns
+from oddsmith.training.building.sensitive import sensitive_subject
+from oddsmith.training.derived import barred_columns, expressions_of
 
 _COLUMNS_SHOWN = 50
+_OBJECTIONS = {"identifier": "is an identifier or free text", "date": "holds dates", "empty": "is empty"}
 
 
 def takes_levels(column: Column, recipe: Recipe) -> bool:
@@ -36,6 +40,34 @@ def left_out(recipe: Recipe, columns: Sequence[Column], limits: Limits) -> list[
         "`categorical` (levels), and `pool` its rare levels in `transforms` if they are many."
     )
     return [Notice(code="columns_left_out", message=message)]
+
+
+def named_features(recipe: Recipe) -> set[str]:
+    """Returns the features that the user vouches for, which `auto` takes even if they seem sensitive or to leak."""
+    return {*(recipe.features or ()), *(recipe.select.keep if recipe.select else ())}
+
+
+def with_sensitive_protected(recipe: Recipe, columns: Sequence[Column]) -> Recipe:
+    """For `auto`, protects each column whose name is sensitive, unless a named feature or the target rests on it."""
+    if not recipe.is_automatic:
+        return recipe
+    needed = [*named_features(recipe), *recipe.columns]
+    exempt = {*needed, *columns_behind(needed, expressions_of(recipe)), *recipe.protected}
+    names = [*(column.name for column in columns), *recipe.derive]
+    found = [name for name in names if sensitive_subject(name) and name not in exempt]
+    return recipe.model_copy(update={"protected": [*recipe.protected, *found]})
+
+
+def never_tried(recipe: Recipe, columns: Sequence[Column], limits: Limits) -> tuple[Selected, ...]:
+    """Says why `auto` did not try some columns: they are protected, or their type does not suit a feature."""
+    barred, reasons = barred_columns(recipe), {}
+    for name in (name for name, why in barred.items() if why.endswith("`protected`")):
+        subject = sensitive_subject(name)
+        reasons[name] = f"It {barred[name]}" + (f", and its name suggests {subject}." if subject else ".")
+    for column in () if recipe.features else _candidates(recipe, columns):
+        if objection := _objection(recipe, column, limits):
+            reasons[column.name] = f"It {_OBJECTIONS.get(objection, f'has {objection}')}."
+    return tuple(Selected(feature=name, kept=False, reason=reason) for name, reason in reasons.items())
 
 
 def check_roles(recipe: Recipe, names: Sequence[str], read: Collection[str]) -> None:
@@ -69,6 +101,8 @@ def check_roles(recipe: Recipe, names: Sequence[str], read: Collection[str]) -> 
         )
     if unknown := [name for name in (recipe.select.keep if recipe.select else ()) if name not in names]:
         raise InvalidError("keep_not_a_feature", f"`select.keep` names {listing(unknown)}, which is no feature.")
+    if recipe.select and len(set(recipe.select.keep)) > (recipe.select.max_features or len(names)):
+        raise InvalidError("too_many_kept", "`select.keep` names more features than `select.max_features` allows.")
     if recipe.group_column in (recipe.target, *names):
         raise InvalidError(
             "group_column_in_use",

@@ -24,3 +24,12 @@ def test_a_screening_is_kept_listed_and_deleted(service, dataset):
     assert ok(service.http.get("/v1/screenings", params={"dataset": other["id"]}))["items"] == []
     assert problem(service.http.post("/v1/screenings", json=request | {"target": "Bad"}))["code"] == "unknown_column"
     assert (service.http.delete(path).status_code, service.http.get(path).status_code) == (204, 404)
+
+
+def test_a_screening_goes_with_its_dataset_and_may_derive_its_target(service):
+    dataset = service.upload(pl.DataFrame(raw_export(rows=500, noise=0)).drop("bad").write_csv())
+    derive = {"lost": "recoveries > 0", "burden": "debt / income"}
+    found = service.run("/v1/screenings", {"dataset": dataset["id"], "target": "lost", "derive": derive})
+    assert {"burden", "recoveries"} & {column["name"] for column in found["columns"]} == {"burden"}
+    assert service.http.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
+    assert service.http.get(f"/v1/screenings/{found['id']}").status_code == 404

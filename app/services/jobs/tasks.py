@@ -9,7 +9,7 @@ from app.jobs import ledger
 from app.jobs.ledger import Claim
 from app.services.analysis import comparisons, drift_checks, evaluations, screenings
 from app.services.context import Context
-from app.services.decisions import monitoring, retention, snapshots
+from app.services.decisions import monitoring, snapshots, upkeep
 from app.services.jobs.submission import Task, Work
 from app.services.registry import calibrations, training
 from app.services.serving import scorings
@@ -29,7 +29,7 @@ TASKS: list[Task[Any]] = [
     monitoring.TASK,
 ]
 # What every worker does between jobs.
-CHORES = [retention.expire]
+CHORES = upkeep.CHORES
 _PROGRESS_SECONDS = 0.25
 
 

@@ -10,7 +10,14 @@ from scipy import special
 from oddsmith.arrays import Floats, Ints, Mask
 from oddsmith.classifiers.numerics.arithmetic import sigmoid
 from oddsmith.scoring.inputs.features import Feature
-from oddsmith.training.building.working_model import MAX_MOVE, RIDGE, WorkingModel, quantities, sample_by_class
+from oddsmith.training.building.working_model import (
+    MAX_MOVE,
+    RIDGE,
+    WorkingModel,
+    log_loss,
+    quantities,
+    sample_by_class,
+)
 
 SCAN_CELLS = 2 * 10**8  # rows times pairs, in a first look at every pair
 FEWEST_SCAN_ROWS = 1000  # of each class
@@ -74,10 +81,7 @@ class Residuals(NamedTuple):
             p = sigmoid(self.log_odds + effects[cells])
             gradient = np.bincount(cells, self.weights * (self.positive - p)) - RIDGE * effects
             effects += (gradient / (np.bincount(cells, self.weights * p * (1 - p)) + RIDGE)).clip(-MAX_MOVE, MAX_MOVE)
-        before, after = (
-            self.weights @ np.logaddexp(0, np.where(self.positive, -log_odds, log_odds))
-            for log_odds in (self.log_odds, self.log_odds + effects[cells])
-        )
+        before, after = (log_loss(self.positive, self.weights, self.log_odds + it) for it in (0, effects[cells]))
         return Gain(float(2 * (before - after) - RIDGE * effects @ effects), len(np.unique(cells)) - 1)
 
 

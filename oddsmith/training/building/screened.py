@@ -1,7 +1,7 @@
 """What a screening is asked, and what it finds."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
@@ -12,6 +12,7 @@ from oddsmith.scoring.model import require_two_classes
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
 from oddsmith.training import checks
+from oddsmith.training.derived import check_derived
 
 Flag = Literal["possible_leak", "suspected_codes", "identifier", "sensitive", "unstable"]
 
@@ -21,6 +22,9 @@ class ScreeningSpec(BaseModel, extra="forbid"):
 
     target: str = Field(description="The column to predict.", examples=["default"])
     positive_class: str | int | None = Field(default=None, description="The bad class, chosen as in training.")
+    derive: dict[Annotated[str, Field(min_length=1, max_length=200)], str] = Field(
+        default={}, max_length=200, description="Further columns, as in training. One may be the target.", examples=[{}]
+    )
     weight_column: str | None = Field(default=None, description="A column of positive sampling weights.")
     protected: list[str] = Field(
         default=[], description="Columns that may never be features, and so are not screened.", examples=[[]]
@@ -66,7 +70,7 @@ class Screened(BaseModel):
 
 def check(spec: ScreeningSpec, columns: Sequence[Column], rows: int, limits: Limits, blanks: Iterable[str]) -> None:
     """Refuses what the dataset's profile alone shows to be wrong. `blanks` are its words for a missing value."""
-    by_name = {column.name: column for column in columns}
+    by_name = {column.name: column for column in check_derived(spec.recipe(), columns)}
     if (target := by_name.get(spec.target)) and target.distinct and 2 < target.distinct <= limits.max_classes:
         require_two_classes(target.distinct, "screening")
     checks.check(spec.recipe(), columns, rows, limits, blanks)

@@ -25,9 +25,10 @@ from oddsmith.training.building.sensitive import sensitive_subject
 from oddsmith.training.building.stability import instability
 from oddsmith.training.building.working_model import MAX_BINS, Singles, centred_ranks, correlations
 from oddsmith.training.cases import Cases
-from oddsmith.training.codes import find_codes
+from oddsmith.training.derived import barred_columns, with_derived
 from oddsmith.training.leaks import find_leaks
 from oddsmith.training.preparation import prepare
+from oddsmith.training.special_values import with_found_codes
 
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table
@@ -50,12 +51,16 @@ def screen(table: "Table", spec: ScreeningSpec, limits: Limits, progress: Progre
     """Bins every column that training would take, as a card would, and lists the identifiers after them."""
     progress(0, "Reading the rows")
     check(spec, list(table.columns.values()), len(table), limits, table.missing_values)
-    cases, warnings = prepare(table, spec.recipe(), limits)
+    recipe = spec.recipe()
+    cases, warnings = prepare(table, recipe, limits)
     require_two_classes(len(cases.classes), "screening")
-    periods = _periods(table.dates(spec.date_column)[cases.rows], spec.period) if spec.date_column else None
+    cases, periods = with_found_codes(recipe, cases), None
+    if spec.date_column:
+        dates = with_derived(table, recipe, [spec.date_column]).dates(spec.date_column)
+        periods = _periods(dates[cases.rows], spec.period)
     if periods and (undated := int((periods.codes < 0).sum())):
         warnings.append(Notice(code="rows_undated", message=f"{undated:,} rows have no date, so are in no period."))
-    other_roles = {spec.target, spec.weight_column, *spec.protected}
+    other_roles = {spec.weight_column, *barred_columns(recipe)}
     identifiers = [
         _flagged(name, {"identifier": "It names rows or is free text, so says nothing of a new one."})
         for name, column in table.columns.items()
@@ -91,8 +96,6 @@ class _Screener:
 
     def weigh(self, index: int) -> _Weighed:
         feature, values = self._cases.features[index], self._cases.values[:, index]
-        if feature.levels is None:
-            feature = feature.model_copy(update={"special": feature.special or find_codes(values)})
         predictor = Predictor(feature.name, feature.levels, feature.special)
         binning = bin_feature(predictor, values, self.outcomes, MAX_BINS)
         evidence = evidence_of(predictor, binning)

@@ -12,7 +12,7 @@ from oddsmith.parallel import Progress, no_progress
 from oddsmith.training.building.interactions import find_interactions
 from oddsmith.training.building.working_model import Candidate, WorkingModel, correlations
 
-FALSE_DISCOVERIES = 0.2  # the share of the kept features that may be noise
+FALSE_DISCOVERIES = 0.1  # the share of the kept features that may be noise
 FALSE_ALARMS = 0.02  # the chance of keeping anything, if all are noise
 LOOSEST_LEVEL = 0.1
 TWIN_CORRELATION = 0.98
@@ -28,6 +28,7 @@ class ForwardSelection:
         self.candidates = candidates
         self.model = WorkingModel(outcomes, smooth=smooth)
         self.kept: dict[int, str] = {}
+        self._gains: dict[int, float] = {}
         self._most = most or len(candidates)
         self._risks = np.array([it.risk for it in candidates])
         self._ranks = np.array([it.ranks for it in candidates])
@@ -72,9 +73,15 @@ class ForwardSelection:
             self.keep(max(rest, key=self._z.__getitem__), reason)
 
     def keep(self, index: int, reason: str) -> None:
-        self.kept[index] = reason
+        before = self.model.loss
         self.model.include(self.candidates[index])
+        self.kept[index], self._gains[index] = reason, before - self.model.loss
         self._z = self._strengths()
+
+    def carriers(self) -> list[int]:
+        """Returns the first kept candidates, as far as they gained nine tenths of what all did."""
+        gained = np.cumsum(list(self._gains.values()))
+        return list(self._gains)[: int((gained >= 0.9 * gained[-1]).argmax()) + 1]
 
     def why_not(self, index: int) -> str:
         if self._passes(index):
@@ -92,7 +99,7 @@ class ForwardSelection:
         """
         scores, variances = self.model.scores(self._risks)
         z: Floats = (scores - self._freedom) / np.sqrt(variances + self._freedom)
-        if not self.model.smooth:
+        if self.kept and not self.model.smooth:
             return z
         scores, variances = self.model.scores(self._ranks)
         # Either direction of a trend counts, and so do the bins: three tries.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats, Ints, Mask
 from oddsmith.classifiers.design import Predictor
 from oddsmith.classifiers.numerics.arithmetic import sigmoid
 from oddsmith.classifiers.scorecard.binning import Outcomes, bin_feature
@@ -73,6 +73,10 @@ def correlations(columns: Singles) -> Floats:
     return sizes
 
 
+def log_loss(positive: Mask, weights: Floats, log_odds: Floats) -> float:
+    return float(weights @ np.logaddexp(0, np.where(positive, -log_odds, log_odds)))
+
+
 class Candidate(NamedTuple):
     """A feature's `values` (n,), the `risk` (n,) of their bins in log-odds, and their `ranks` (n,).
 
@@ -110,6 +114,10 @@ class WorkingModel:
         self._x = np.vstack([self._x, *added])
         self._coefficients = np.append(self._coefficients, np.zeros(len(added)))
         self._fit()
+
+    @property
+    def loss(self) -> float:
+        return log_loss(self.outcomes.positive, self.outcomes.weights, self.log_odds)
 
     def scores(self, columns: Singles) -> tuple[Floats, Floats]:
         """Returns the score (p,) of each of the columns (p, n), and its variance given those that are included."""
