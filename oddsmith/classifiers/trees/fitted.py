@@ -109,19 +109,27 @@ class FittedTrees(Fitted):
         assert self.forest is not None
         return Explainer(self.forest)
 
+    @cached_property
+    def _baseline(self) -> float:
+        return float(
+            self.intercepts[self.positive or 0] + (self.forest.shares @ self.forest.values if self.forest else 0)
+        )
+
     def contributions(self, x: Floats) -> tuple[float, Floats] | None:
         if self.positive is None:
             return None
-        intercept = float(self.intercepts[self.positive])
-        if self.forest is None:
-            return intercept, np.zeros(x.shape)
-        baseline = intercept + float(self.forest.shares @ self.forest.values)
-        if not len(x):
-            return baseline, np.zeros(x.shape)
+        if self.forest is None or not len(x):
+            return self._baseline, np.zeros(x.shape)
         finder, explain = self._scorer[0], self._explainer
-        return baseline, in_blocks(
+        return self._baseline, in_blocks(
             lambda slots: explain(finder.reachable(slots)), self._slots(x), BLOCK_CELLS // ROWS_AT_ONCE
         )
+
+    def contributions_one(self, row: Sequence[float]) -> tuple[float, list[float]] | None:
+        if self.positive is None or self.forest is None:
+            return super().contributions_one(row)
+        reachable = self._scorer[0].reachable(np.array([list(self._row_slots(row))]))
+        return self._baseline, self._explainer(reachable)[0].tolist()
 
     def sql(self, columns: Sequence[str], query: Query) -> SqlScore:
         trees = trees_as_sql(self.forest, self.features, columns, query) if self.forest else []
