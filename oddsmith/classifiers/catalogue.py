@@ -5,6 +5,7 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, Field
 
 from oddsmith.classifiers.additive.additive import Additive
+from oddsmith.classifiers.auto import Auto
 from oddsmith.classifiers.base import Classifier
 from oddsmith.classifiers.blend import Blend
 from oddsmith.classifiers.fitted import Fitted
@@ -21,7 +22,8 @@ from oddsmith.classifiers.scorecard.scorecard import Scorecard
 from oddsmith.classifiers.trees.boosted_trees import BoostedTrees
 
 AnyClassifier = Annotated[
-    Logistic
+    Auto
+    | Logistic
     | Lda
     | Qda
     | KernelDensity

@@ -18,7 +18,7 @@ from oddsmith.scoring.model_file import archive
 from tests.classifiers.designs import by_sql
 from tests.scoring.training import clouds, fit, probabilities, recipe, table, train
 
-VARIANTS = {info.type: {"type": info.type} for info in describe()} | {
+VARIANTS = {info.type: {"type": info.type} for info in describe() if info.type != "auto"} | {
     "ridge": {"type": "logistic", "ridge": 2},
     "shrunk-lda": {"type": "lda", "shrinkage": 0.3},
     "shrunk-qda": {"type": "qda", "shrinkage": 0.3},
@@ -210,7 +210,7 @@ def test_the_battery_reaches_every_stored_form():
 def test_the_catalogue_gives_defaults_that_are_accepted_and_typos_are_not(info):
     defaults = {setting.name: setting.default for setting in info.settings}
     assert recipe({"type": info.type, **defaults}) == recipe(info.type)
-    assert info.standardizes == (info.type not in ("logistic", "lda", "qda", *WHOLE_FEATURES))
+    assert info.standardizes == (info.type not in ("auto", "logistic", "lda", "qda", *WHOLE_FEATURES))
     with pytest.raises(ValidationError, match="rigde"):
         recipe({"type": info.type, "rigde": 1})
 

@@ -19,7 +19,7 @@ from oddsmith.classifiers.plain import from_plain, to_plain
 from tests.classifiers.designs import LOAN_PREDICTORS, awkward_loans, by_sql, changed, design, loans
 from tests.scoring.training import warned
 
-KINDS = {kind().type: kind() for kind in CLASSIFIERS if kind.takes_features}
+KINDS = {kind().type: kind() for kind in CLASSIFIERS if kind.takes_features and kind.forms}
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
