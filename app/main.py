@@ -35,7 +35,7 @@ _REFUSAL_WINDOW_SECONDS = 60
 def create_app(settings: Settings | None = None) -> FastAPI:
     context = Context(settings or Settings())
     configure_logs(context.settings.log_level)
-    context.recorder.on_backlog = meters.LOG_BACKLOG.set
+    meters.watch_recorder(context.recorder)
     return _Application(context)
 
 

@@ -11,9 +11,11 @@ from tests.harness import STUDENT, fresh_name, ok, problem, serving
 
 ROLES = ["predict", "analyst", "admin"]
 # Whatever is not named here must be closed to `predict`, and to `analyst` too if it deletes.
-OPEN = re.compile(r"/health(/live|/ready)?|/v2/health/.*|/docs.*|/openapi.json|/sign-(in|out)|/static.*")
+OPEN = re.compile(r"/health(/live|/ready|/recording)?|/v2/health/.*|/docs.*|/openapi.json|/sign-(in|out)|/static.*")
 FOR_PREDICT = re.compile(r"/v2.*|/metrics|/v1/models/\{ref\}/(predict|docs|openapi.json)")
-FOR_ADMIN = re.compile(r"DELETE .*|POST /models/\{ref\}/promote|PUT /v1/models/\{name\}/log")
+FOR_ADMIN = re.compile(
+    r"DELETE .*|POST /(models|datasets)/.*/(promote|delete|log/(settings|stop|erase))|PUT /v1/models/\{name\}/log"
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +32,20 @@ def call(service, role, method, path, **arguments):
     return service.http.request(method, path, headers={"authorization": f"Bearer {key}"} if key else {}, **arguments)
 
 
+def guarded_routes(store):
+    """All but the open ones, and those that only send a reloaded form back to its page."""
+    routes = create_app(Settings(store=store)).routes
+    return [route for route in routes if not OPEN.fullmatch(route.path) and route.name != "_to_its_page"]
+
+
 def test_every_route_with_every_role(guarded, tmp_path):
-    routes = [route for route in create_app(Settings(store=tmp_path)).routes if not OPEN.fullmatch(route.path)]
+    routes = guarded_routes(tmp_path)
     assert len(routes) > 40
     for route in routes:
         assert isinstance(route, Route), route.path
-        # A refused promotion is shown on the model's report, so that model must exist.
-        path = re.sub(r"\{.*?\}", "default-risk" if route.path.endswith("/promote") else "nothing", route.path)
+        # A refused form is shown on its own page, so that model must exist.
+        is_form = re.fullmatch(r"/models/.*/(promote|log/.*)", route.path)
+        path = re.sub(r"\{.*?\}", "default-risk" if is_form else "nothing", route.path)
         for method in route.methods:
             least = "admin" if FOR_ADMIN.fullmatch(f"{method} {route.path}") else "analyst"
             least = "predict" if FOR_PREDICT.fullmatch(route.path) else least

@@ -13,19 +13,17 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from app.main import create_app
 from app.services.access.refusals import MOST_ENTRIES
 from app.services.registry import example
-from app.settings import Settings
 from tests.embedded import embedded, run_command
 from tests.harness import DEFAULT_CSV, STUDENT, eventually, ok, problem
-from tests.routers.test_access import OPEN
+from tests.routers.test_access import guarded_routes
 
 pytestmark = pytest.mark.backends
 ROWS = "\n".join(DEFAULT_CSV.read_text().splitlines()[:1500]).encode()
-CUSTOMER = "customer-4711"
+CUSTOMER, SHARED_CUSTOMER = "customer-4711", "customer-0815"
 # What fits each path parameter but the first. Any other gets 1.
-LATER_PARAMETERS = {"id": CUSTOMER, "alias": "staging", "curve": "roc", "plot": "volume", "extension": "svg"}
+LATER_PARAMETERS = {"id": SHARED_CUSTOMER, "alias": "staging", "curve": "roc", "plot": "volume", "extension": "svg"}
 QUERIES = {"export.sql": "?dialect=sqlite", "threshold": "?approval_rate=0.8"}
 
 
@@ -59,15 +57,16 @@ def bank(tmp_path_factory, fresh_backend):
         boss, cards = holder(service, "boss"), holder(service, "cards-team", "--only", "cards-*", "--only", "c?")
         dataset, training = upload_and_train(boss, example.MODEL, example.DATASET)
         upload_and_train(cards, "cards-risk", "cards-book")
-        ok(boss.put(f"/v1/models/{example.MODEL}/log", json={"id_column": "case"}))
-        ok(boss.post(f"/v1/models/{example.MODEL}/predict", json={"rows": [STUDENT | {"case": CUSTOMER}]}))
+        for name, cases in {example.MODEL: [CUSTOMER, SHARED_CUSTOMER], "cards-risk": [SHARED_CUSTOMER]}.items():
+            ok(boss.put(f"/v1/models/{name}/log", json={"id_column": "case"}))
+            ok(boss.post(f"/v1/models/{name}/predict", json={"rows": [STUDENT | {"case": it} for it in cases]}))
         examples = json_examples(ok(boss.get("/openapi.json")))
         jobs = [training, *(run(boss, path, body) for (_, path), body in examples.items() if starts_job(path, body))]
         # These tell of both sides, and so are hidden too.
         jobs.append(run(boss, "/v1/scorings", {"model": "cards-risk", "dataset": example.DATASET}))
         jobs.append(run(boss, "/v1/drift-checks", {"model": example.MODEL, "dataset": "cards-book"}))
         ids = {dataset["id"], *(it["id"] for job in jobs for it in (job, job["result"]) if "id" in it)}
-        routes = [route for route in create_app(Settings(store=service.store)).routes if not OPEN.fullmatch(route.path)]
+        routes = guarded_routes(service.store)
         yield SimpleNamespace(service=service, boss=boss, cards=cards, ids=ids, examples=examples, routes=routes)
 
 
@@ -101,12 +100,12 @@ def secrets_in(bank, response, asked=""):
 
 def test_no_route_or_page_serves_what_is_outside_the_key(bank):
     before = ok(bank.boss.get("/v1/audit", params={"limit": 10_000}))["items"]
-    names = [example.MODEL, f"{example.MODEL}@1", example.DATASET]
+    names = [example.MODEL, f"{example.MODEL}@1", example.DATASET, ok(bank.boss.get("/v1/datasets/default"))["id"]]
     for route in bank.routes:
         (method,) = route.methods
         body = bank.examples.get((method, route.path_format))
         if "{" in route.path:
-            firsts = [*names, *bank.ids] if method == "GET" or "_id}" in route.path else [*names, min(bank.ids)]
+            firsts = names if next(iter(route.param_convertors)) in ("ref", "name") else bank.ids
             paths = [address(route, first) for first in firsts]
         else:
             paths = [route.path] if starts_job(route.path, body) else []
@@ -136,11 +135,11 @@ def test_no_list_or_page_mentions_what_is_outside_the_key(bank):
 
 def test_a_confined_key_does_all_its_own_work(bank):
     for (_, path), body in bank.examples.items():
-        if starts_job(path, body) and "log" not in path and "monitoring" not in path:
+        if starts_job(path, body):
             text = json.dumps(body).replace(example.MODEL, "cards-risk")
             own = json.loads(text.replace(f'"dataset": "{example.DATASET}"', '"dataset": "cards-book"'))
-            job = run(bank.cards, path, own)
-            if made := job["result"].get("id"):
+            job = run(bank.cards, path, own | {"name": "cards-new"} if "name" in own else own)
+            if (made := job["result"].get("id")) and "name" not in own:
                 assert made in {it["id"] for it in ok(bank.cards.get(path))["items"]}, path
     ok(bank.cards.post("/v1/models/cards-risk/predict", json={"rows": [STUDENT]}))
 
@@ -173,7 +172,9 @@ def test_a_model_is_usable_without_its_training_rows(bank):
     for page in ("/models/cards-lent", "/models/cards-lent/report.html"):
         assert bank.cards.get(page).status_code == 200
     problem(bank.cards.post("/v1/evaluations", json={"model": "cards-lent", "method": {"type": "holdout"}}), 403)
-    problem(bank.cards.get("/v1/models/cards-lent/plots/boundary.svg?x=balance&y=income"), 403)
+    plot = "/v1/models/cards-lent/plots/boundary.svg?x=balance&y=income"
+    with_rows, without = (http.get(plot).raise_for_status().text for http in (bank.boss, bank.cards))
+    assert len(without) < len(with_rows)
 
 
 def test_reads_are_audited(bank):

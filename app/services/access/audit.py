@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from app.logs import log
@@ -14,7 +15,6 @@ from app.schemas.common import Page, Paging
 from app.services.access import callers
 from app.services.context import Context
 from app.services.records import is_named, page_of
-from app.storage.failures import DATABASE_TROUBLE
 from app.storage.tables import AuditRow, DatasetRow, ReportRow
 
 
@@ -66,7 +66,7 @@ def write(context: Context, entries: Sequence[Entry]) -> None:
         with context.store.write() as session:
             for entry in entries:
                 record(session, entry.actor, entry.action, entry.subject, **entry.details)
-    except DATABASE_TROUBLE:
+    except SQLAlchemyError:
         for entry in entries:
             log.error("audit_entry_not_stored", **entry._asdict())
 

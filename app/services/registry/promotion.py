@@ -21,7 +21,19 @@ def _changes(left: Document, reached: Document) -> Iterator[str]:
     if left["positive_class"] != reached["positive_class"]:
         was, now = (quote(it["positive_class"]) if it["positive_class"] else "no class" for it in (left, reached))
         yield f"`probability` was that of {was} and is that of {now}"
-    if added := [name for name in reached["features"] if name not in left["features"]]:
+    old_inputs, new_inputs = ([dict(column)["name"] for column in it["inputs"]] for it in (left, reached))
+    if added := [name for name in new_inputs if name not in old_inputs]:
         yield f"rows now need {listing(added)}"
-    if removed := [name for name in left["features"] if name not in reached["features"]]:
+    if removed := [name for name in old_inputs if name not in new_inputs]:
         yield f"{listing(removed)} will be ignored"
+    for field in sorted(_optional_fields(left) - _optional_fields(reached)):
+        yield f"replies lose `{field}`"
+
+
+def _optional_fields(version: Document) -> set[str]:
+    sources = {
+        "points": "characteristics" in version["summary"],
+        "grade": version.get("grades"),
+        "decision": version.get("policy"),
+    }
+    return {field for field, source in sources.items() if source}
