@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, Field, StrictBool, StringConstr
 from app.schemas.common import DatasetId, DatasetReference, ModelId, ModelReference, Name, RequestBody, Resource
 from oddsmith.monitoring.periods import Timeline
 from oddsmith.scoring.decision import Decision
+from oddsmith.scoring.explain.attribution import Explanation
 from oddsmith.tabular.periods import Period
 
 _ID_COLUMN = "The column of a prediction request that holds each row's id. A row without one is given an id."
@@ -52,6 +53,9 @@ class LogEntry(Decision):
     threshold: float | None = Field(default=None, description="The threshold that was used.")
     label: str = Field(description="The class that was answered.")
     outcome: str | None = Field(description="The class last reported for this id, if any.")
+    explanation: Explanation | None = Field(
+        default=None, description="If asked for, of a version with no policy. It is worked out from the stored row."
+    )
 
 
 class DatasetHolding(DatasetId):

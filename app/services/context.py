@@ -8,7 +8,7 @@ from app.services.access import callers
 from app.services.access.callers import Caller
 from app.services.access.confinement import ReferenceCache
 from app.services.caches import RecentAnswers, SizedCache
-from app.services.decisions.recorder import Recorder
+from app.services.decisions.recorder import LogColumns, Recorder
 from app.services.registry.served import ServedModel
 from app.settings import Settings
 from app.storage.store import Store
@@ -23,7 +23,7 @@ class Context:
         self.models: SizedCache[ServedModel] = SizedCache(settings.model_cache_bytes)
         self.version_ids = ReferenceCache(settings.outage_seconds)
         self.callers: RecentAnswers[Caller] = RecentAnswers(settings.outage_seconds)
-        self.id_columns: RecentAnswers[str] = RecentAnswers(settings.outage_seconds)
+        self.log_columns: RecentAnswers[LogColumns] = RecentAnswers(settings.outage_seconds)
         self.recorder = Recorder(self.store, settings.log_backlog_rows, settings.log_wait_seconds)
 
     @cached_property

@@ -1,13 +1,15 @@
 """The log as a dataset."""
 
+import json
 from datetime import date, timedelta
 
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from tests.harness import STUDENT, codes, ok, problem
+from tests.decisions.conftest import Desk
+from tests.harness import ROOT, STUDENT, codes, fresh_name, ok, problem
 
-ADDED = ["predicted_at", "model_version", "probability", "label"]
+ADDED = ["predicted_at", "model_version", "probability", "label", "decision"]
 
 
 @pytest.mark.backends
@@ -20,7 +22,7 @@ def test_a_snapshot_serves_to_evaluate_and_to_train(desk, service, accounts, upl
 
     assert list(records[0]) == ["application", "student", "balance", "income", *ADDED, "default"]
     for number, (record, row, answer) in enumerate(zip(records, rows, answers, strict=True)):
-        given = {"probability": answer["probability"], "label": answer["label"], "model_version": 1}
+        given = {"probability": answer["probability"], "label": answer["label"], "model_version": 1, "decision": None}
         unknown = {} if number < len(known) else {"default": None}
         assert record == row | given | unknown | {"predicted_at": record["predicted_at"]}
     found = service.run("/v1/evaluations", {"model": desk.name, "method": {"type": "test", "dataset": dataset["id"]}})
@@ -104,3 +106,51 @@ def test_probability_is_of_one_class_throughout(desk, service, default_dataset):
     (warning,) = dataset["warnings"]
     assert "'Yes'" in warning["message"]
     assert [record["probability"] for record in records] == [each["probabilities"]["Yes"] for each in answers]
+
+
+def test_dates_are_logged_as_inputs_and_outcomes_may_be_derived(open_desk, service, accounts, upload_rows):
+    loans = [
+        row | {"opened": f"{13 + n % 15}/{1 + n % 12:02}/{2000 + n % 20}", "status": row["default"] + " default"}
+        for n, row in enumerate(accounts[:1500])
+    ]
+    derive = {
+        "bad": "CASE WHEN status = 'Yes default' THEN 'Yes' ELSE 'No' END",
+        "age": "MONTHS(opened, DATE '2025-01-01')",
+    }
+    recipe = {"derive": derive, "target": "bad", "features": ["balance", "age"]}
+    desk = open_desk(book := upload_rows(loans), **recipe)
+    desk.decide([loans[0] | {"opened": "01/02/2010"}, *loans[1:]])
+    assert ok(desk.http.post(f"/v1/models/{desk.name}/outcomes", json={"dataset": book["id"]}))["matched"] == 1500
+    assert desk.entries("A0")[0]["row"] == {"balance": loans[0]["balance"], "opened": "01/02/2010"}
+    snapshot, records = desk.snapshot()
+    assert (records[0]["opened"], "age" in records[0]) == ("2010-02-01", False)
+    assert [record["bad"] for record in records] == [loan["default"] for loan in loans]
+    retrained = service.train(snapshot, **recipe | {"derive": {"age": derive["age"]}})["name"]
+    ours, theirs = (service.predict(retrained, [loans[0] | {"opened": day}]) for day in ("01/02/2010", "2010-02-01"))
+    assert ours == theirs
+
+
+def test_a_column_that_is_empty_in_a_snapshot_does_not_stop_retraining(open_desk, service, accounts, upload_rows):
+    rare = [row | {"arrears": n % 7 or "", "agency": ["", "X", "Y"][n % 3]} for n, row in enumerate(accounts[:1500])]
+    desk = open_desk(upload_rows(rare))
+    desk.decide([row | {"arrears": None, "agency": None} for row in accounts[:1500]])
+    ok(desk.tell((row["application"], row["default"]) for row in accounts[:1500]))
+    snapshot, _ = desk.snapshot()
+    for named in ({}, {"features": [*STUDENT, "arrears", "agency"]}):
+        assert set(STUDENT) <= set(service.train(snapshot, **named)["features"])
+
+
+def test_a_model_file_of_format_1_can_be_logged_and_copied(service):
+    desk, file = Desk(service, fresh_name()), ROOT / "tests/promises/format_1/coded-1.oddsmith"
+    ok(service.http.post(f"/v1/model-imports?name={desk.name}", content=file.read_bytes()), 201)
+    desk.start()
+    (row, *_), _ = json.loads(file.with_name("answers.json").read_text()).values()
+    desk.decide([row | {"rate": "0.5%"}])
+    assert desk.snapshot()[1][0]["rate"] == 0.5
+
+
+def test_outcomes_of_the_approved_alone_draw_a_warning(open_desk, accounts):
+    desk = open_desk(threshold=0.05)
+    answers = zip(accounts, desk.decide(accounts[:1000]), strict=False)
+    ok(desk.tell((row["application"], row["default"]) for row, answer in answers if answer["label"] == "No"))
+    assert codes(desk.snapshot()[0]) == {"approved_only"}

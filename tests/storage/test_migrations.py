@@ -10,7 +10,7 @@ from sqlalchemy import MetaData, event, insert, select, text
 
 from app.schemas.common import Paging
 from app.services.context import Context
-from app.services.decisions import log
+from app.services.decisions import entries
 from app.settings import Settings
 from app.storage import database, decisions
 from app.storage.backup import copy_store
@@ -137,7 +137,7 @@ def test_an_older_log_reads_back_whole_takes_more_and_remembers_what_was_erased(
         row = decisions.find_log(session, "logged")
         assert (row.written, erased_among(session, row, ["gone", "1"])) == (4, {"gone"})
         assert decisions.erase(session, row, "0", [0]) == 1
-    new, _, old = log.recent(context, "logged", Paging()).items
+    new, _, old = entries.recent(context, "logged", Paging()).items
     assert (new.id, new.caller, old.id, old.outcome) == ("new", "desk", "1", "Yes")
     assert (old.row, old.probability) == ({"student": "No", "balance": 1900, "income": 20000}, 0.45238232961102587)
     assert [old.caller, old.threshold, old.points, old.grade, old.decision, old.rules, old.reasons] == [None] * 7

@@ -1,6 +1,7 @@
 from typing import Annotated
 
-from fastapi import Body, Path
+import anyio
+from fastapi import Body, Path, Query
 
 from app.routers.infrastructure.common import StartJob, TheCaller, TheContext, ThePaging, example_of, starts_job
 from app.routers.infrastructure.route import Policy, new_router
@@ -16,7 +17,7 @@ from app.schemas.decisions import (
     OutcomesStored,
     SnapshotRequest,
 )
-from app.services.decisions import holders, log, outcomes, snapshots
+from app.services.decisions import entries, holders, log, outcomes, snapshots
 from app.services.jobs.submission import AnyJob
 from app.services.registry import example
 
@@ -59,13 +60,23 @@ def stop_log(context: TheContext, caller: TheCaller, name: ModelName) -> None:
 @router.get("/models/{name}/log-entries")
 def list_recent_decisions(context: TheContext, paging: ThePaging, name: ModelName) -> Page[LogEntry]:
     """What was answered, newest first."""
-    return log.recent(context, name, paging)
+    return entries.recent(context, name, paging)
 
 
 @router.get("/models/{name}/log/{id:path}")
-def list_decisions(context: TheContext, paging: ThePaging, name: ModelName, id: DecisionId) -> Page[LogEntry]:
+async def list_decisions(
+    context: TheContext,
+    paging: ThePaging,
+    name: ModelName,
+    id: DecisionId,
+    explain: Annotated[
+        bool, Query(description="Work out why, where the version has no policy to give reasons.")
+    ] = False,
+) -> Page[LogEntry]:
     """What was answered for an id, newest first."""
-    return log.look_up(context, name, id, paging)
+    if explain:
+        return await entries.explained(context, name, id, paging)
+    return await anyio.to_thread.run_sync(entries.look_up, context, name, id, paging)
 
 
 @router.delete("/models/{name}/log/{id:path}", status_code=204)

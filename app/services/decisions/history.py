@@ -6,7 +6,7 @@ The database is read in short transactions, since a long one would keep SQLite f
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
@@ -18,26 +18,35 @@ from numpy.typing import NDArray
 from app.services.decisions.selection import Selection
 from app.services.jobs.submission import Work
 from app.storage import decision_outcomes, decisions
-from app.storage.decision_blocks import Layout, unpack
+from app.storage.decision_blocks import KEPT, Layout, details_of, unpack
 from app.storage.decision_tables import BlockRow, LogRow
 from oddsmith.arrays import Floats
-from oddsmith.tabular.cells import Cells
+from oddsmith.tabular.cells import Cells, nulls
 
 # The prefixes keep users' names apart from ours, and stop polars from taking one for a pattern.
 NUMBER, LEVEL, PROBABILITY = "number:", "level:", "probability:"
-_READ = (BlockRow.version, BlockRow.predicted_at, BlockRow.rows, BlockRow.ids, BlockRow.numbers, BlockRow.cells)
+_KEPT_NUMBER, _KEPT_TEXT = "kept number:", "kept text:"
+_READ = tuple(
+    getattr(BlockRow, name) for name in ("version", "predicted_at", "rows", "ids", "numbers", "cells", "details")
+)
 _FIXED: dict[str, Any] = {
     "id": pl.String,
     "predicted_at": pl.Datetime("us"),
     "version": pl.Int64,
     "probability": pl.Float64,
     "label": pl.String,
+    "decision": pl.String,
+    "declined": pl.Boolean,
 }
 
 
 @dataclass(frozen=True)
 class History:
-    """Decisions, oldest first. Features are as each version read them: `$730` is 730, and a missing code is null."""
+    """Decisions, oldest first.
+
+    Inputs are as each version read them: `$730` is 730, a missing code is null, and a date is its days since 1970.
+    `decision` is a policy's. A row is `declined` by that or, without one, by being labelled positive.
+    """
 
     layouts: dict[int, Layout]
     files: list[Path]
@@ -71,12 +80,29 @@ class History:
         return self._log.id_column
 
     @property
-    def features(self) -> list[str]:
-        """Of all the versions."""
-        return list(dict.fromkeys(name for layout in self.layouts.values() for name in layout.features))
+    def inputs(self) -> list[str]:
+        """List the inputs of all the versions."""
+        return list(dict.fromkeys(name for layout in self.layouts.values() for name in layout.inputs))
+
+    @property
+    def kept_names(self) -> list[str]:
+        """List the further columns that any row has."""
+        names = (name for file in self.files for name in _scan(file).collect_schema() if name.startswith(_KEPT_TEXT))
+        return [name.removeprefix(_KEPT_TEXT) for name in dict.fromkeys(names)]
 
     def column(self, name: str) -> pl.Series:
-        return pl.scan_parquet(self.files, glob=False, hive_partitioning=False).select(name).collect().to_series()
+        return pl.concat(_scan(file).select(name) for file in self.files).collect().to_series()
+
+    def kept(self, name: str) -> Cells:
+        """Read one of the further columns, as it was sent."""
+        parts = []
+        for page in map(_scan, self.files):
+            if _KEPT_TEXT + name in page.collect_schema():
+                numbers, text = page.select(_KEPT_NUMBER + name, _KEPT_TEXT + name).collect()
+                parts.append(Cells.of(len(text), numbers, text))
+            else:
+                parts.append(Cells(page.select(pl.len()).collect().item()))
+        return Cells.join(parts)
 
     def days(self) -> NDArray[np.datetime64]:
         return self.column("predicted_at").dt.date().to_numpy()
@@ -108,11 +134,15 @@ def feature_column(name: str, levels: Sequence[str] | None) -> str:
     return (NUMBER if levels is None else LEVEL) + name
 
 
+def _scan(file: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+
+
 def _schema(layouts: Mapping[int, Layout]) -> dict[str, Any]:
     schema = dict(_FIXED)
     for layout in layouts.values():
         schema |= {PROBABILITY + name: pl.Float64 for name in layout.classes}
-        for name, levels in layout.features.items():
+        for name, levels in layout.inputs.items():
             schema[feature_column(name, levels)] = pl.Float64 if levels is None else pl.String
     return schema
 
@@ -137,8 +167,12 @@ def _version_frame(blocks: Sequence[Any], version: int, layout: Layout) -> pl.Da
         "label": pl.Series(layout.classes).gather(labels),
     }
     columns |= {PROBABILITY + name: pl.Series(probabilities[:, j]) for j, name in enumerate(layout.classes)}
+    details = [own for block in blocks for own in details_of(block.details, block.rows)]
+    decided = columns["decision"] = pl.Series([own.get("decision") for own in details], dtype=pl.String)
+    columns["declined"] = (decided == "decline").zip_with(decided.is_not_null(), pl.Series(labels == layout.positive))
+    columns |= _kept_columns([own.get(KEPT, {}) for own in details])
     sent = None
-    for j, (name, levels) in enumerate(layout.features.items()):
+    for j, (name, levels) in enumerate(layout.inputs.items()):
         column = pl.Series(values[:, j], nan_to_null=True) if levels is None else _known_levels(values[:, j], levels)
         if levels is not None and len(new := np.flatnonzero(values[:, j] < 0)):
             sent = sent or unpack(*(block.cells for block in blocks))
@@ -147,6 +181,15 @@ def _version_frame(blocks: Sequence[Any], version: int, layout: Layout) -> pl.Da
     return pl.DataFrame(columns)
 
 
+def _kept_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, pl.Series]:
+    columns = {}
+    for name in dict.fromkeys(chain.from_iterable(rows)):
+        cells = Cells.from_values([row.get(name) for row in rows])
+        columns[_KEPT_NUMBER + name] = nulls(cells.rows, pl.Float64) if cells.numbers is None else cells.numbers
+        columns[_KEPT_TEXT + name] = nulls(cells.rows, pl.String) if cells.text is None else cells.text
+    return columns
+
+
 def _known_levels(codes: Floats, levels: Sequence[str]) -> pl.Series:
     """Null where the cell was blank, or a new level."""
-    return pl.Series([*levels, None]).gather(np.where(codes >= 0, codes, len(levels)).astype(np.int64))
+    return pl.Series([*levels, None], dtype=pl.String).gather(np.where(codes >= 0, codes, len(levels)).astype(np.int64))

@@ -20,7 +20,9 @@ from oddsmith.arrays import Ints
 from oddsmith.errors import MAX_FAULTS, ConflictError, InvalidError, listing, quote
 from oddsmith.scoring.inputs.cells import LevelMatcher
 from oddsmith.scoring.inputs.rows import cell_fault, place_of
+from oddsmith.scoring.recipe import Recipe
 from oddsmith.training.checks import require_columns
+from oddsmith.training.derived import target_columns, with_derived
 
 
 class _Batch(NamedTuple):
@@ -96,9 +98,10 @@ def _from_dataset(
 ) -> tuple[dict[str, str], int]:
     """Read each id's outcome, and count the rows whose target is blank: they have none yet, as in a snapshot."""
     names = (id_column, version.target)
-    dataset = datasets.get(context, reference)
-    require_columns(names, dataset.column_names)
-    table = datasets.open_table(context, dataset.id, names)
+    dataset, recipe = datasets.get(context, reference), Recipe.model_validate(version.recipe)
+    needed = [id_column, *target_columns(recipe, dataset.column_names)]
+    require_columns(needed, dataset.column_names)
+    table = with_derived(datasets.open_table(context, dataset.id, needed), recipe, [version.target])
     if table.columns[id_column].type != "identifier" and not table.columns[id_column].keeps_spellings:
         raise InvalidError(
             "invalid_outcomes",

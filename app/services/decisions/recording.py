@@ -25,9 +25,9 @@ _layouts: LRUCache[str, Layout] = LRUCache(256)
 
 async def log_of(context: Context, name: str) -> LogColumns | None:
     """Give the columns that a model's log reads, or None unless its decisions are being recorded."""
-    columns = context.id_columns.get(name)
+    columns = context.log_columns.get(name)
     if columns is None:
-        columns = await anyio.to_thread.run_sync(context.id_columns.refresh, name, lambda: _look_up(context, name))
+        columns = await anyio.to_thread.run_sync(context.log_columns.refresh, name, lambda: _look_up(context, name))
     return columns if columns.id_column else None
 
 

@@ -30,8 +30,8 @@ def check_nothing_goes(session: Session, log: LogRow, days: float | None) -> Non
         losses = [f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in (("decision", rows), ("outcome", outcomes)) if n]
         raise ConflictError(
             "would_delete",
-            f"Keeping {days:g} days would delete the {' and '.join(losses)} from before {limit:%Y-%m-%d %H:%M} UTC, "
-            'and that cannot be undone. To go ahead, send the same settings with "confirm": true.',
+            f"Keeping {days:g} days would delete the {' and '.join(losses)} from before {limit:%Y-%m-%d %H:%M} UTC. "
+            "That cannot be undone, so it needs `confirm`.",
         )
 
 

@@ -101,7 +101,7 @@ def delete_model(context: Context, caller: Caller, reference: str) -> None:
         details = {"decisions": erased} if erased else {}
         audit.record(session, caller.name, "model.deleted", named.name, versions=sorted(versions), **details)
     context.version_ids.forget(named.name)
-    context.id_columns.forget(named.name)
+    context.log_columns.forget(named.name)
     while decisions.purge(context.store):
         pass
     context.store.sweep()
