@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StrictBool, model_validator
 
+from app.schemas.calibrations import ToBaseRate, ToOutcomes
 from app.schemas.common import DatasetId, DatasetReference, ModelId, Name, RequestBody
 from oddsmith.errors import Notice
 from oddsmith.evaluation.judgement import Assessment
@@ -43,6 +44,12 @@ class TrainingRequest(Documentation, Recipe):
         default=None,
         alias="validate",
         description="Evaluate it by this method in the same job. The version is stored only with its evaluation.",
+    )
+    calibrate: Annotated[ToBaseRate | ToOutcomes, Field(discriminator="type")] | None = Field(
+        default=None,
+        description="Calibrate the fit in the same job. `threshold`, `grades` and `policy` then read the calibrated "
+        "probability.",
+        examples=[None],
     )
     refit: StrictBool = Field(
         default=True,

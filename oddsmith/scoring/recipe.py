@@ -101,7 +101,7 @@ class Recipe(_Request):
     weight_column: str | None = Field(
         default=None,
         description="A column of positive sampling weights, in any unit: 10 for a row kept one time in ten. "
-        "For `logistic`, `additive`, `scorecard` and `boosted_trees`.",
+        "For `logistic`, and the types that take features whole.",
     )
     categorical: list[str] = Field(
         default=[], description="Numeric columns whose values are to be treated as levels.", examples=[[]]
@@ -136,7 +136,7 @@ class Recipe(_Request):
     unseen: Literal["error", "average"] = Field(
         default="error",
         description="A level that training never had is an `error`, or is scored as the `average`: the pooled level "
-        "`(other)` if there is one. `additive`, `boosted_trees` and `scorecard` default to `average`.",
+        "`(other)` if there is one. The types that take features whole default to `average`.",
     )
     transforms: dict[str, Transform] = Field(default={}, description="Steps for some features, by name.", examples=[{}])
     standardize: StrictBool | None = Field(

@@ -32,7 +32,7 @@ def check_steps(
             raise _refusal(
                 name,
                 f"is `monotone`, which `{classifier.type}` cannot promise. "
-                "Use `additive`, `boosted_trees` or `scorecard`",
+                "Use `additive`, `blend`, `boosted_trees` or `scorecard`",
             )
         if transform.groups:
             _check_groups(name, transform.groups, columns[name], recipe)

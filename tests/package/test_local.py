@@ -31,14 +31,14 @@ MESSY = [
 ]
 
 
-@parametrize_with_checks([oddsmith.Classifier(), oddsmith.Classifier("scorecard")])
+@parametrize_with_checks([oddsmith.Classifier("logistic"), oddsmith.Classifier("additive")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, list])
 def test_each_kind_of_table_gives_rs_probability(kind):
-    fitted = oddsmith.Classifier().fit(kind(X.to_dict("records")), Y)
+    fitted = oddsmith.Classifier("logistic").fit(kind(X.to_dict("records")), Y)
     shuffled = dict(reversed(STUDENT.items())) | {"unused": 1}
     assert fitted.predict_proba(kind([shuffled]))[0, 1] == R_PROBABILITY
     assert fitted.predict(kind([STUDENT, STUDENT | {"balance": 2500}])).tolist() == ["No", "Yes"]
@@ -49,14 +49,17 @@ def test_each_kind_of_table_gives_rs_probability(kind):
 def test_columns_follow_scikit_learns_order_of_classes(classes):
     x, codes = load_iris(return_X_y=True)
     x, y = x[:, :1], np.array(classes)[codes]
-    ours, theirs = oddsmith.Classifier().fit(x, y), LogisticRegression(C=np.inf, tol=1e-10, max_iter=10_000).fit(x, y)
+    ours, theirs = (
+        oddsmith.Classifier("logistic").fit(x, y),
+        LogisticRegression(C=np.inf, tol=1e-10, max_iter=10_000).fit(x, y),
+    )
     assert ours.predict_proba(x) == pytest.approx(theirs.predict_proba(x), abs=1e-5)
     assert ours.predict(x).tolist() == theirs.predict(x).tolist()
 
 
 def test_a_search_reaches_settings_that_were_not_given():
     encoder = make_column_transformer((OneHotEncoder(drop="first"), ["student"]), remainder="passthrough")
-    pipeline = make_pipeline(encoder, oddsmith.Classifier(standardize=True))
+    pipeline = make_pipeline(encoder, oddsmith.Classifier("logistic", standardize=True))
     grid = {"classifier__ridge": np.array([1e6, 0.0]), "classifier__seed": np.arange(1)}
     search = GridSearchCV(pipeline, grid, scoring="neg_log_loss", cv=2, error_score="raise").fit(X, Y)
     assert search.best_params_["classifier__ridge"] == 0
@@ -72,7 +75,7 @@ def test_a_setting_is_an_attribute():
 @pytest.mark.parametrize(
     ("settings", "x", "y", "cause"),
     [
-        ({"rigde": 1}, X, Y, "rigde"),
+        ({"type": "logistic", "rigde": 1}, X, Y, "rigde"),
         ({"type": "forest"}, X, Y, "forest"),
         ({}, DEFAULT, Y, "column 'default', like y"),
         ({}, X, Y.where(X["student"] == "No", "NA"), "read as missing"),
@@ -86,7 +89,7 @@ def test_a_mistake_is_the_packages_error(settings, x, y, cause):
 
 def test_the_services_warnings_are_issued():
     with pytest.warns(oddsmith.OddsmithWarning) as issued:
-        oddsmith.Classifier(extra_missing_values=["0"]).fit(X, Y)
+        oddsmith.Classifier("logistic", extra_missing_values=["0"], missing="drop").fit(X, Y)
     assert "rows_dropped" in {it.message.code for it in issued}
 
 
@@ -99,11 +102,12 @@ def test_here_and_in_the_service_training_and_answers_are_the_same(client, tmp_p
     client.export(served, tmp_path / "served")
     oddsmith.Classifier(kind, **recipe, **reading).fit(frame[list(X)], frame["default"]).save(tmp_path / "local")
     expected = client.predict(served, MESSY)
-    assert (expected[1]["imputed"], expected[1]["unseen"]) == (["balance"], ["student"])
+    assert expected[1]["imputed"] == ["balance"]
+    assert expected[1].get("unseen", []) == ["student"] * ("student" in served["features"])
     assert client.predict(client.import_model(tmp_path / "local", fresh_name()), MESSY) == expected
 
     loaded, rows = oddsmith.load(tmp_path / "served"), pd.DataFrame(MESSY, index=[7, 8, 9])
-    assert loaded.answers(MESSY) == expected
+    assert loaded.answers(MESSY) == expected == pickle.loads(pickle.dumps(loaded)).answers(MESSY)
     pd.testing.assert_frame_equal(loaded.answers(rows), client.predict(served, rows))
     assert loaded.predict(rows).tolist() == [it["label"] for it in expected]
     assert loaded.predict_proba(rows)[:, loaded.classes.index("Yes")].tolist() == [it["probability"] for it in expected]

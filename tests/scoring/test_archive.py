@@ -85,8 +85,7 @@ def works(file, change):
         assert set(labels) <= set(range(len(model.classes)))
         assert shares.min() >= 0
         assert shares.sum(axis=1) == pytest.approx(1)
-        for finding in [*explain(model, values), drift(model, data(2))]:
-            json.dumps(finding.model_dump(), allow_nan=False)
+        json.dumps([explain(model, values), drift(model, data(2)).model_dump()], allow_nan=False)
     except InvalidError as error:  # As an honest model's may, its arithmetic can overflow on a row.
         if error.code != "value_too_large":
             raise AssertionError(change) from error

@@ -32,7 +32,7 @@ def starting(first, column):
     ("columns", "fields", "code", "words"),
     [
         ({"y": ["no"] * 60}, {}, "one_class", ["'no'"]),
-        ({"a": np.where(Y, np.nan, A)}, {}, "one_class", ["'no'", "usable rows"]),
+        ({"a": np.where(Y, np.nan, A)}, {"missing": "drop"}, "one_class", ["'no'", "usable rows"]),
         ({"y": A * B}, {}, "continuous_target", ["'y'", "bands"]),
         ({"y": np.arange(60) % 20 / 4 + 0.1}, {}, "continuous_target", ["20"]),
         ({"y": [f"c{row % 55}" for row in range(60)]}, {}, "too_many_classes", ["55", "50"]),
@@ -41,7 +41,7 @@ def starting(first, column):
         ({}, {"features": ["Sites"]}, "unknown_column", ["Did you mean 'site'"]),
         ({}, {"features": ["a"], "categorical": ["b"]}, "categorical_not_a_feature", ["'b'"]),
         ({}, {"classifier": {"type": "knn", "k": 61}}, "k_too_large", ["61", "60"]),
-        ({"a": without(A, [0])}, {"classifier": {"type": "knn", "k": 60}}, "k_too_large", ["59"]),
+        ({"a": without(A, [0])}, {"classifier": {"type": "knn", "k": 60}, "missing": "drop"}, "k_too_large", ["59"]),
         ({}, {"classifier": {"type": "lda", "priors": {"no": 0.5, "Ja": 0.5}}}, "invalid_priors", ["'Ja'", "'yes'"]),
         ({}, {"classifier": {"type": "lda", "priors": {"no": 1}}}, "invalid_priors", ["lacks 'yes'"]),
         ({"y": starting(["odd"] * 3, ANSWERS)}, {"classifier": "qda"}, "class_too_small", ["'odd'", "shrinkage"]),
@@ -51,7 +51,12 @@ def starting(first, column):
         ({"y": SITES}, {"features": ["a"], "positive_class": "east"}, "positive_class_needs_two_classes", ["3"]),
         ({"y": SITES}, {"features": ["a"], "threshold": 0.3}, "threshold_needs_two_classes", ["3"]),
         ({"a": without(A, [4])}, {"missing": "error"}, "missing_values", ["1 in 'a'"]),
-        ({"a": without(A, range(30)), "b": without(B, range(30, 60))}, {}, "no_complete_rows", ["30 in 'b'", "impute"]),
+        (
+            {"a": without(A, range(30)), "b": without(B, range(30, 60))},
+            {"missing": "drop"},
+            "no_complete_rows",
+            ["30 in 'b'", "impute"],
+        ),
         ({"a": starting(["1", "12O4.5"], A)}, {}, "stray_value", ["'12O4.5'", "line 3"]),
         ({"a": A * 1e150}, {}, "value_too_large", ["'a'"]),
         ({"a": [7] * 60}, {"features": ["a"]}, "no_usable_features", ["'a'", "constant"]),
@@ -110,7 +115,9 @@ def test_identifiers_stay_out_of_the_default_features_and_the_model_says_so():
 
 
 def test_incomplete_rows_are_dropped_and_counted_by_column():
-    model, cases, _ = train(data(a=without(A, [0, 1]), site=without(SITES, [1, 2, 3]), y=without(ANSWERS, [4])))
+    model, cases, _ = train(
+        data(a=without(A, [0, 1]), site=without(SITES, [1, 2, 3]), y=without(ANSWERS, [4])), missing="drop"
+    )
     assert "5 of 60 rows" in warned(model)["rows_dropped"]
     assert "1 in 'y', 2 in 'a', 3 in 'site'" in warned(model)["rows_dropped"]
     assert_array_equal(cases.rows, range(5, 60))
@@ -129,7 +136,9 @@ def test_imputing_fills_in_the_median_and_commonest_level_when_training_and_pred
 
 
 def test_a_level_or_class_seen_only_in_dropped_rows_is_forgotten():
-    model = train(data(a=without(A, [0]), site=starting(["abroad"], SITES), y=starting(["maybe"], ANSWERS))).model
+    model = train(
+        data(a=without(A, [0]), site=starting(["abroad"], SITES), y=starting(["maybe"], ANSWERS)), missing="drop"
+    ).model
     assert (model.classes, model.features[2].levels) == (("no", "yes"), ("east", "north", "west"))
 
 

@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from oddsmith.errors import TooLargeError
 from oddsmith.limits import Limits
-from oddsmith.scoring.explain.attribution import attribute, check_row_limit, explain
+from oddsmith.scoring.explain.attribution import Explanation, attribute, check_row_limit, explain
 from oddsmith.scoring.explain.shapley import game
 from tests.scoring.training import clouds, coefficients, default, fit, probabilities, table, train
 
@@ -25,9 +25,13 @@ def slow_shapley(model, row, explained):
     return gains / len(orders)
 
 
+def explanations(model, values):
+    return [Explanation.model_validate(each) for each in explain(model, values)]
+
+
 def test_a_student_with_a_high_balance():
     model, _, predictions = train(default(), target="default")
-    (explanation,) = explain(model, np.array([[1.0, 1500, 40000]]))
+    (explanation,) = explanations(model, np.array([[1.0, 1500, 40000]]))
     assert (explanation.scale, explanation.reasons) == ("log_odds", ["balance", "income"])
     assert explanation.contributions == pytest.approx({"student": -0.456, "balance": 3.813, "income": 0.02}, abs=5e-4)
     assert explanation.baseline == pytest.approx(logit(predictions.probabilities[:, 1]).mean())
@@ -37,7 +41,7 @@ def test_a_features_dummies_are_summed_and_a_dropped_feature_adds_nothing():
     x, y = clouds(120, 1)
     site = np.resize(["east", "north", "west", "west", "east"], 120)
     model = train(table(flat=[3] * 120, site=site, a=x[:, 0], y=y), positive_class="0").model
-    (explanation,), b = explain(model, np.array([[99.0, 1, 2]])), coefficients(model)
+    (explanation,), b = explanations(model, np.array([[99.0, 1, 2]])), coefficients(model)
     expected = {"flat": 0, "site": 0.8 * b["site[north]"] - 0.4 * b["site[west]"], "a": b["a"] * (2 - x.mean())}
     assert explanation.contributions == pytest.approx(expected)
     assert (explanation.explained_class, "a" in explanation.reasons) == ("0", True)
@@ -51,7 +55,7 @@ def test_a_curved_model_gets_exact_shapley_values(classifier, classes, expand):
     x[0, 0] = np.nan
     data = table(a=x[:, 0], b=x[:, 1], c=x[:, 2], site=np.resize(["east", "north", "west", "west", "east"], 150), y=y)
     model, cases, predictions = train(data, classifier, expand=expand, missing="impute")
-    for row, explanation in enumerate(explain(model, cases.values[:3])):
+    for row, explanation in enumerate(explanations(model, cases.values[:3])):
         explained = 1 if classes == 2 else predictions.labels[row]
         assert (explanation.scale, explanation.explained_class) == ("probability", str(explained))
         expected = slow_shapley(model, cases.values[row], explained)
@@ -74,7 +78,7 @@ def test_with_many_features_contributions_add_up_whatever_rows_come_along():
     _, baselines, contributions = attribute(model, x[:6])
     assert_allclose(baselines + contributions.sum(axis=1), probabilities(model, x[:6])[:, 1])
     assert_allclose(attribute(model, x[5:6]).contributions[0], contributions[5], atol=1e-12)
-    for explanation in explain(model, x[:6]):
+    for explanation in explanations(model, x[:6]):
         raising = {name: gain for name, gain in explanation.contributions.items() if gain > 0}
         assert explanation.reasons == sorted(raising, key=raising.get, reverse=True)[:4]
 
@@ -84,7 +88,7 @@ def test_the_stored_summary_stands_for_the_training_rows_without_holding_one():
     background = np.array(model.population.background)
     assert not np.isin(background[:, 2], cases.values[:, 2]).any()
     assert_allclose(model.population.background_weights @ background[:, 1:], cases.values[:, 1:].mean(axis=0))
-    baseline = explain(model, cases.values[:1])[0].baseline
+    baseline = explanations(model, cases.values[:1])[0].baseline
     assert baseline == pytest.approx(predictions.probabilities[:, 1].mean(), rel=0.2)
 
 

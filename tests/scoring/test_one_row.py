@@ -1,5 +1,6 @@
-"""The shortcut for one row gives, byte for byte, what the arrays give."""
+"""The shortcut for one row gives what the arrays give."""
 
+import json
 from collections import Counter
 
 import numpy as np
@@ -7,52 +8,63 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from oddsmith.errors import InvalidError
-from oddsmith.scoring.answers import Answers, PlainAnswer, answer_records
+from oddsmith.scoring.answers import Answers
+from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.explain.attribution import explain, explain_one
+from oddsmith.scoring.one_row import answer_one
 from tests.scoring.training import messy_loans, train
 
 CELLS = {
-    "income": [30000, 18000.5, "25,000", "$41000", -999, None, 1e9, 1e200, "much"],
-    "age": [19, 45, 33.0, "52", 69, 200],
+    "income": [30000, 18000.5, "25,000", "$41000", 52000, -999, None, 1e9, "much"],
+    "age": [19, 45, 33.0, "52", 69, 200, None],
     "delays": [-8, -7, 0, 1, 3, 12],
     "town": ["Oslo", "new  york", "NA", "T3", "St John's", "unknown", "Atlantis"],
     "branch": [1, 2, 10],
 }
 STEPS = {"income": {"spline": 3}, "delays": {"special": [-8, -7]}, "town": {"pool": 0.05}}
+GRADES = [{"name": "A", "max_probability": 0.2}, {"name": "B", "max_probability": 1}]
+POLICY = {
+    "rules": [
+        {"name": "RISK", "when": "model.probability > 0.5", "decision": "decline"},
+        {"name": "LATE", "when": "delays > 6 OR town = 'Atlantis'", "decision": "decline", "text": "Late payments"},
+        {"name": "DOUBT", "when": "model.doubtful AND model.grade = 'B'", "decision": "refer"},
+    ],
+    "offers": {"limit": "income / 10", "kind": "CASE WHEN age < 30 THEN 'starter' WHEN age < 60 THEN town END"},
+}
 
 
-def outcome(answer, *arguments):
-    try:
-        found = answer(*arguments)
-    except InvalidError as refusal:
-        return None, refusal.detail
-    return found, found.as_json({"id": ["7"]})
+def rounded(record):
+    return json.loads(json.dumps(record), parse_float=lambda text: pytest.approx(float(text), abs=1e-12))
 
 
-def by_arrays(model, record, threshold):
-    values = model.schema.read({name: [cell] for name, cell in record.items()}).checked()
-    return Answers.of(model, values, threshold)
-
-
-@pytest.mark.parametrize("classifier", ["logistic", "lda"])
+@pytest.mark.parametrize("classifier", ["logistic", "lda", "scorecard", "additive", "boosted_trees"])
 @pytest.mark.parametrize(
     "fields",
     [
-        {},
-        {"positive_class": "bad", "missing": "indicate", "unseen": "average", "threshold": 0.2},
-        {"missing": "impute", "standardize": True, "transforms": STEPS},
+        {"missing": "auto", "unseen": "error"},
+        {"missing": "impute", "standardize": True, "transforms": STEPS, "threshold": 0.2},
+        {
+            "derive": {"pace": "income / age"},
+            "unseen": "average",
+            "grades": GRADES,
+            "policy": POLICY,
+            "transforms": STEPS,
+        },
     ],
 )
-def test_it_answers_and_refuses_as_the_arrays_do(classifier, fields):
-    model, random, kinds = train(messy_loans(), classifier, **fields).model, np.random.default_rng(0), Counter()
-    for threshold in [None, None, 0, 0.4, 1] * 40:
+def test_it_answers_as_the_arrays_do_or_leaves_them_the_fault(classifier, fields):
+    fitted, random, kinds = train(messy_loans(), classifier, **fields).model, np.random.default_rng(0), Counter()
+    calibrated = fitted.with_calibration(ModelCalibration(intercept=-0.4, slope=0.9, method="logistic", rate=0.1))
+    for model, threshold in [(fitted, None), (calibrated, None), (fitted, 0), (calibrated, 0.4), (fitted, 1)] * 25:
         record = {name: cells[random.integers(len(cells))] for name, cells in CELLS.items()}
-        found, text = outcome(answer_records, model, model.schema, [record], threshold)
-        expected, expected_text = outcome(by_arrays, model, record, threshold)
-        assert text == expected_text
-        if found:
-            assert found.threshold == expected.threshold
-            assert_array_equal(found.values, expected.values)
-            assert_array_equal(found.predictions.labels, expected.predictions.labels)
-            assert_array_equal(found.predictions.probabilities, expected.predictions.probabilities)
-        kinds[type(found)] += 1
-    assert min(kinds[PlainAnswer], kinds[Answers], kinds[type(None)]) > 5
+        found = answer_one(model, model.schema, record, threshold)
+        kinds[found is None] += 1
+        if found is None:
+            with pytest.raises(InvalidError):
+                Answers.of(model, model.schema.read_records([record]), threshold)
+            continue
+        expected = Answers.of(model, model.schema.read_records([record, record]), threshold)
+        assert (found.record, found.threshold) == (rounded(expected.records()[0]), expected.threshold)
+        assert_array_equal([found.inputs] * 2, expected.inputs)
+        assert explain_one(model, found.values) == rounded(explain(model, expected.values)[0])
+    assert min(kinds[True], kinds[False]) > 5

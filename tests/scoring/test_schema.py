@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from app.services.serving.json_answers import as_json
 from oddsmith.errors import InvalidError
 from oddsmith.export.batch import ScoredBlock, likeliest
 from oddsmith.limits import Limits
@@ -127,8 +128,8 @@ def test_a_body_that_states_its_mark_is_read_by_it():
 def test_json_is_whole_whatever_the_classes_are_called(classes):
     x, y = clouds(60, 1, len(classes))
     fitted = train(table(a=x[:, 0], y=np.array(classes)[y]), missing="impute").model
-    answers = Answers.of(fitted, np.array([[0.5], [np.nan], [99]]))
-    found = json.loads(answers.as_json({"id": ["%d", None, "c"]}))
+    answers = Answers.of(fitted, fitted.schema.read({"a": [0.5, None, 99]}))
+    found = json.loads(as_json(answers, {"id": ["%d", None, "c"]}))
     assert [list(each["probabilities"]) for each in found] == [list(fitted.classes)] * 3
     assert [list(each["probabilities"].values()) for each in found] == answers.predictions.probabilities.tolist()
     assert [each["label"] for each in found] == [fitted.classes[label] for label in answers.predictions.labels]

@@ -3,9 +3,7 @@
 import sqlite3
 from functools import cache
 
-import duckdb
 import numpy as np
-import psycopg
 import pyreadstat
 import pytest
 
@@ -30,7 +28,7 @@ GRADES = [{"name": "it's A", "max_probability": 0.2}, {"name": "B\n--", "max_pro
 FULL = {"missing": "indicate", "unseen": "average", "transforms": STEPS, "grades": GRADES}
 RECIPES = {
     "strict": ("logistic", {}),
-    "logistic": ("logistic", FULL | {"positive_class": "good"}),
+    "logistic": ("logistic", FULL | {"positive_class": "good", "grades": None}),
     "products": ({"type": "logistic", "ridge": 1}, {"missing": "impute", "expand": {"degree": 2}}),
     "lda": ("lda", {"missing": "impute", "unseen": "average"}),
     "qda": ({"type": "qda", "shrinkage": 0.1}, FULL),
@@ -61,18 +59,6 @@ def model(recipe):
     return train(messy_loans(age=ODD), classifier, **fields).model
 
 
-@pytest.fixture(params=["sqlite", "duckdb", pytest.param("postgresql", marks=pytest.mark.cluster)])
-def database(request):
-    if request.param == "postgresql":
-        connection = psycopg.connect(
-            request.getfixturevalue("postgresql").fresh_url(), cursor_factory=psycopg.RawCursor
-        )
-    else:
-        connection = {"sqlite": sqlite3, "duckdb": duckdb}[request.param].connect(":memory:")
-    yield request.param, connection
-    connection.close()
-
-
 def answers_of(database, model, rows, number="FLOAT8"):
     dialect, connection = database
     quoted = identifier(TABLE, dialect)
@@ -90,7 +76,7 @@ def answers_of(database, model, rows, number="FLOAT8"):
 
 def expected(model, row, names):
     try:
-        (record,) = Answers.of(model, model.schema.read_records([row]).checked()).records()
+        (record,) = Answers.of(model, model.schema.read_records([row])).records()
     except InvalidError:
         return dict.fromkeys(names)
     del record["probabilities"]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from app.services.context import Context
 from app.services.registry import exports, loading
-from oddsmith.scoring.explain.attribution import is_additive
+from oddsmith.scoring.explain.effects import has_effects
 
 
 class Abilities(NamedTuple):
@@ -15,4 +15,4 @@ class Abilities(NamedTuple):
 def abilities_of(context: Context, reference: str) -> Abilities:
     """For child processes: it loads the model, and writes its SQL."""
     model = loading.resolve(context, reference).model
-    return Abilities(is_additive(model), exports.has_sql(model))
+    return Abilities(has_effects(model), exports.has_sql(model))

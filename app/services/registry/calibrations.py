@@ -18,6 +18,7 @@ from app.services.registry import additions, aliases, datasets, loading, models,
 from app.services.registry.additions import NewVersion
 from oddsmith.errors import InvalidError, Notice, quote
 from oddsmith.evaluation import outcome_bias
+from oddsmith.evaluation.judgement import Assessment
 from oddsmith.metrics.calibration import fit_intercept, fit_line, logit
 from oddsmith.scoring.calibration import ModelCalibration
 from oddsmith.scoring.decider import GRADE, PROBABILITY
@@ -55,16 +56,9 @@ def start(context: Context, caller: Caller, request: CalibrationRequest) -> AnyJ
 def _calibrate(work: Work, payload: CalibrationPayload) -> Save:
     context, served = work.context, loading.load(work.context, payload.version_id)
     source = models.get(context, f"{served.name}@{served.version}")
-    warnings: list[Notice] = []
-    if isinstance(payload.method, ToBaseRate):
-        calibration = _to_base_rate(payload.method.rate, _assumed_rate(served.model, source))
-    else:
-        assert payload.dataset is not None, "`start` finds the method's dataset"
-        calibration, warnings = _to_outcomes(context, served.model, payload.method, payload.dataset)
-    model = served.model.with_calibration(calibration).without_warnings(_DECISIONS_CHANGE)
-    if model.decider:
-        warnings += _changed_decisions(context, served.model, model, payload.dataset or source.dataset)
-    document = versions.derived_document(context, source, replace(model, warnings=(*model.warnings, *warnings)))
+    model = calibrated(context, served.model, payload.method, payload.dataset, source.training)
+    changes = _changed_decisions(context, served.model, model, payload.dataset or source.dataset)
+    document = versions.derived_document(context, source, replace(model, warnings=(*model.warnings, *changes)))
     new = NewVersion(served.name, "model.calibrated", document, served.id)
 
     def save(session: Session) -> ModelVersion:
@@ -75,6 +69,24 @@ def _calibrate(work: Work, payload: CalibrationPayload) -> Save:
 
 
 TASK = Task("calibration", CalibrationPayload, _calibrate)
+
+
+def calibrated(
+    context: Context,
+    model: Model,
+    method: ToBaseRate | ToOutcomes,
+    dataset: DatasetId | None,
+    training: Assessment | None = None,
+) -> Model:
+    """For child processes. `dataset` is the method's, and `training` the model's figures on its own rows."""
+    warnings: list[Notice] = []
+    if isinstance(method, ToBaseRate):
+        calibration = _to_base_rate(method.rate, _assumed_rate(model, training))
+    else:
+        assert dataset is not None, "the method's dataset was found when it was asked for"
+        calibration, warnings = _to_outcomes(context, model, method, dataset)
+    model = model.with_calibration(calibration).without_warnings(_DECISIONS_CHANGE)
+    return replace(model, warnings=(*model.warnings, *warnings))
 
 
 def _changed_decisions(context: Context, before: Model, after: Model, dataset: DatasetId | None) -> list[Notice]:
@@ -97,7 +109,7 @@ def _to_base_rate(rate: float, assumed: float) -> ModelCalibration:
     return ModelCalibration(intercept=new - old, slope=1, method="base_rate", rate=rate)
 
 
-def _assumed_rate(model: Model, version: ModelVersion) -> float:
+def _assumed_rate(model: Model, training: Assessment | None) -> float:
     """The positive share that the version's probabilities take for granted."""
     if model.calibration:
         return model.calibration.rate
@@ -105,11 +117,11 @@ def _assumed_rate(model: Model, version: ModelVersion) -> float:
         return float(priors[model.positive_class])
     if model.population.positive_share is not None:
         return model.population.positive_share
-    if version.training and model.positive_class is not None:
-        return sum(version.training.confusion[model.positive_class].values()) / version.training.rows
+    if training and model.positive_class is not None:
+        return sum(training.confusion[model.positive_class].values()) / training.rows
     raise InvalidError(
         "unknown_base_rate",
-        f"{version.reference} was imported from a file that does not record its training share. "
+        "The version was imported from a file that does not record its training share. "
         "Calibrate it on a dataset's outcomes instead, with the method `intercept`.",
     )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
+from app.schemas.calibrations import ToBaseRate, ToOutcomes
 from app.schemas.common import DatasetId
 from app.schemas.models import Documentation, ModelVersion, TrainingRequest
 from app.services.access.callers import Caller
@@ -12,14 +13,16 @@ from app.services.analysis import validation
 from app.services.context import Context
 from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
-from app.services.registry import additions, aliases, datasets, models, versions
+from app.services.registry import additions, aliases, calibrations, datasets, models, versions
 from app.services.registry.additions import NewVersion
 from app.services.registry.descriptions import describe
 from oddsmith.evaluation import held_out, outcome_bias
 from oddsmith.evaluation.judgement import assess_training
 from oddsmith.parallel import part_of
+from oddsmith.scoring.model import Model, require_two_classes
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.training import checks
+from oddsmith.training.policies import with_policy
 from oddsmith.training.training import train
 
 _FITTING_SHARE = 0.9
@@ -33,6 +36,8 @@ class TrainingPayload(BaseModel):
     promote: bool
     plan: validation.Plan | None = None
     documentation: Documentation = Documentation()
+    calibrate: ToBaseRate | ToOutcomes | None = None
+    calibrate_on: DatasetId | None = None
 
 
 def start(context: Context, caller: Caller, request: TrainingRequest) -> AnyJob:
@@ -42,7 +47,12 @@ def start(context: Context, caller: Caller, request: TrainingRequest) -> AnyJob:
     recipe = request.recipe()
     resolved = checks.check(recipe, dataset.columns, dataset.rows, context.settings, dataset.reading.missing_values)
     plan = validation.plan(context, request.validate_, resolved, dataset, refit=request.refit)
+    calibrate_on = (
+        datasets.get(context, request.calibrate.dataset) if isinstance(request.calibrate, ToOutcomes) else None
+    )
     payload = TrainingPayload(
+        calibrate=request.calibrate,
+        calibrate_on=datasets.identify(calibrate_on) if calibrate_on else None,
         name=request.name,
         dataset=datasets.identify(dataset),
         recipe=recipe,
@@ -62,6 +72,9 @@ def _train(work: Work, payload: TrainingPayload) -> Save:
         part_of(work.progress, 0, fitting_share),
         held_out.chooser(payload.plan.held_out if payload.plan else None),
     )
+    if payload.calibrate:
+        model = _calibrated(context, model, payload.calibrate, payload)
+        predictions = model.predict_ranked(training_cases.values)
     inherited = outcome_bias.inherited(datasets.get(context, payload.dataset.id).warnings)
     model = replace(model, warnings=(*model.warnings, *inherited))
     sources = [payload.documentation, *([payload.plan] if payload.plan else [])]
@@ -79,6 +92,17 @@ def _train(work: Work, payload: TrainingPayload) -> Save:
         return models.as_reply(session, row, changes)
 
     return save
+
+
+def _calibrated(context: Context, model: Model, method: ToBaseRate | ToOutcomes, payload: TrainingPayload) -> Model:
+    """The recipe's threshold and policy are meant for the calibrated probability."""
+    require_two_classes(len(model.classes), "calibration")
+    model, recipe = calibrations.calibrated(context, model, method, payload.calibrate_on), payload.recipe
+    if recipe.threshold is not None:
+        model = model.with_threshold(recipe.threshold)
+    if recipe.policy:
+        model = with_policy(model, recipe.policy, datasets.open_table(context, payload.dataset.id), context.settings)
+    return model
 
 
 TASK = Task("training", TrainingPayload, _train)

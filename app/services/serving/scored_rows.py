@@ -71,7 +71,7 @@ def _blocks(work: Work, model: Model, payload: ScoringPayload, *, done: float, s
     """One pass over the dataset, which is `share` of the job."""
     request = payload.request
     names = request.columns_read(model)
-    all_by_shapley = request.explain and not request.top and not attribution.is_additive(model)
+    all_by_shapley = request.explain and not request.top and not attribution.explains_cheaply(model)
     size = min(_SHAPLEY_BLOCK_ROWS if all_by_shapley else _BLOCK_ROWS, _BLOCK_CELLS // len(names))
     for offset in range(0, payload.rows, size):
         table = datasets.open_table(work.context, payload.dataset.id, names, offset, size)

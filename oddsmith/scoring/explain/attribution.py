@@ -118,9 +118,14 @@ def is_additive(model: Model) -> bool:
     return model.fitted.is_additive or model.fitted.log_odds_weights() is not None
 
 
+def explains_cheaply(model: Model) -> bool:
+    """Whether a row's contributions are read off the model's own terms, with no Shapley values."""
+    return model.fitted.explains_cheaply or is_additive(model)
+
+
 def cost_of_explaining(model: Model) -> float:
     """Roughly, the multiply-adds that explaining one row takes. Sampled Shapley values are never quick."""
-    if is_additive(model):
+    if explains_cheaply(model):
         return 2 * model.cost_per_row + 100 * len(model.features)
     return 20 * model.cost_per_row if scale_of(model) == "log_odds" else inf
 
@@ -129,7 +134,7 @@ def check_row_limit(model: Model, rows: int, limits: Limits, *, asked: bool = Tr
     """Only Shapley values are costly enough to limit. Unless they were `asked` for, only sampled ones are."""
     limit = limits.max_prediction_rows if in_batch else limits.max_explained_rows
     for_reasons = model.decider and model.decider.gives_score_reasons and scale_of(model) == "probability"
-    if rows > limit and (for_reasons or (asked and not is_additive(model))):
+    if rows > limit and (for_reasons or (asked and not explains_cheaply(model))):
         way_out = "Set `top`, or split the dataset." if in_batch else "Split them, or score them as a dataset."
         raise TooLargeError(
             "too_many_explanations",

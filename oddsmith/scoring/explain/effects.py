@@ -1,5 +1,6 @@
 """Each feature's effect on the log-odds, for a model that is additive in its features."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +39,13 @@ class Effect(NamedTuple):
     categories: list[Category]
 
 
+def has_effects(model: Model) -> bool:
+    return model.fitted.main_effects() is not None or is_additive(model)
+
+
 def effects(model: Model) -> list[Effect]:
-    """The most important first."""
+    """Gives each feature's own effect, apart from any pairs. The most important comes first."""
+    model = replace(model, fitted=model.fitted.main_effects() or model.fitted)
     if not is_additive(model):
         raise InvalidError(
             "not_additive",

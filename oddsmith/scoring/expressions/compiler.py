@@ -23,7 +23,6 @@ _IN_WORDS: dict[Type, str] = {
     "date": "a date",
     "condition": "a condition",
 }
-_NO_MATCH = UNSEEN - 1
 
 
 class Value(NamedTuple):
@@ -93,7 +92,8 @@ class Compiler:
         own = levels_of(value)
         if own == tuple(levels):
             return value.slot
-        return self.program.add(ops.recode(_code_table(own, levels, UNSEEN), UNSEEN), value.slot)
+        table = {float(old): UNSEEN if new is None else new for old, new in enumerate(find_level(levels, own))}
+        return self.program.add(ops.recode(table, UNSEEN), value.slot)
 
     def _result(self, value: Value, allowed: Collection[Type]) -> Value:
         if list(allowed) == ["condition"]:
@@ -177,8 +177,9 @@ class Compiler:
             if left.type == right.type == "categorical":
                 self._meet(left, right)
                 self._meet(right, left)
-                right = _plain("categorical", self._in_codes_of(left, right))
-            if (constant := constants.get(right.slot, nan)) == constant and left.slot == value.slot:
+                right = _plain("categorical", self.as_levels(right, left.levels))
+            constant = constants.get(right.slot, nan)
+            if constant == constant and left.slot == value.slot and (left.type, constant) != ("categorical", UNSEEN):
                 wanted.append(constant)
                 continue
             test = add(ops.COMPARISONS["="], left.slot, right.slot)
@@ -188,9 +189,6 @@ class Compiler:
             tests.append(test)
         tests += [add(ops.is_among(wanted), value.slot)] if wanted else []
         return tests[0] if len(tests) == 1 else add(ops.CONNECTIVES["OR"], *tests)
-
-    def _in_codes_of(self, left: Value, right: Value) -> int:
-        return self.program.add(ops.recode(_code_table(right.levels, left.levels, _NO_MATCH)), right.slot)
 
     def _comparable(self, title: str, left: Value, right: Value) -> tuple[Value, Value]:
         if "null" in (left.type, right.type) or left.type == right.type:
@@ -222,12 +220,12 @@ class Compiler:
 
     def _condition(self, title: str, value: Value) -> Value:
         """A column of flags, such as yes and no, is a condition too."""
-        truths = [truth_of(level) for level in value.levels]
-        if value.type != "categorical" or not value.name or None in truths:
+        codes = find_level(value.levels, TRUTH_LEVELS)
+        if value.type != "categorical" or not value.name or (value.levels and codes == [None, None]):
             return _checked(value, title, ["condition"])
         for origin in value.origins:
             self.compared.setdefault(origin, []).extend(TRUTH_LEVELS)
-        table = {float(code): float(bool(truth)) for code, truth in enumerate(truths)}
+        table = {code: float(truth) for truth, code in enumerate(codes) if code is not None}
         return _plain("condition", self.program.add(ops.recode(table, nan), value.slot))
 
     def _choice(self, title: str, conditions: list[int], values: list[Value]) -> Value:
@@ -280,10 +278,6 @@ def _plain(kind: Type, slot: int) -> Value:
 
 def _as_text(value: Value) -> Value:
     return value._replace(type="categorical", levels=TRUTH_LEVELS) if value.type == "condition" else value
-
-
-def _code_table(levels: Sequence[str], among: Sequence[str], absent: float) -> dict[float, float]:
-    return {float(old): absent if new is None else new for old, new in enumerate(find_level(among, levels))}
 
 
 def _checked(value: Value, title: str, allowed: Collection[Type]) -> Value:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from oddsmith.scoring.inputs.cells import LevelMatcher
-from oddsmith.tabular.spelling import level_key, truth_of
+from oddsmith.tabular.spelling import flag_aliases, level_key, truth_of
 
 TRUTH_LEVELS = ("false", "true")
 
@@ -20,7 +20,12 @@ def with_levels(levels: Sequence[str], texts: Sequence[str]) -> tuple[str, ...]:
     absent = [
         text for text, code in zip(texts, find_level(levels, texts), strict=True) if code is None and text.strip()
     ]
-    return *levels, *{level_key(text): text for text in absent}.values()
+    extended, is_flag = list(levels), bool(flag_aliases(levels))
+    for text in {level_key(text): text for text in absent}.values():
+        # A flag takes only a few other levels before its spellings stop matching, which would change the model.
+        if not is_flag or flag_aliases([*extended, text]):
+            extended.append(text)
+    return tuple(extended)
 
 
 def number_label(value: float) -> str:

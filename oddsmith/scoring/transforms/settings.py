@@ -62,7 +62,7 @@ class Transform(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     monotone: Annotated[Literal["increasing", "decreasing"] | None, Traits("Direction", "direction")] = Field(
         default=None,
         description="The way that the positive class's probability must move as the number rises. "
-        "For `additive`, `boosted_trees` and `scorecard`.",
+        "For `additive`, `blend`, `boosted_trees`, `scorecard` and `auto`.",
     )
 
     @model_validator(mode="after")
