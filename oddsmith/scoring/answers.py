@@ -75,7 +75,8 @@ class Answers:
         return np.where(self.predictions.labels == self.model.positive, DECLINE, APPROVE)
 
     def decision_counts(self) -> Counter[str] | None:
-        return self.verdicts and Counter(as_list(Labels(self.verdicts.decisions.astype(np.int32), DECISIONS)))
+        """Counts the policy's decisions by kind, if there is one."""
+        return self.verdicts and +Counter(dict(zip(DECISIONS, np.bincount(self.decisions).tolist(), strict=False)))
 
     def records(self) -> list[Record]:
         """Gives each row's answer as the API does. A flag is there only where it names a feature."""

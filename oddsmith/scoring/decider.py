@@ -14,7 +14,7 @@ from oddsmith.scoring.expressions.compiler import Compiler, Value, levels_of
 from oddsmith.scoring.expressions.tree import Expression, expression_error, inputs_behind
 from oddsmith.scoring.grades import Grade
 from oddsmith.scoring.inputs.features import Feature
-from oddsmith.scoring.policy import ParsedPolicy, ReasonGroup
+from oddsmith.scoring.policy import ParsedPolicy, Policy, ReasonGroup
 from oddsmith.sql import Query
 from oddsmith.tabular.values import Labels
 
@@ -106,9 +106,10 @@ class Decider:
         self._reads_score = [not {PROBABILITY, POINTS, GRADE}.isdisjoint(names) for names in behind]
         self.gives_score_reasons = any(self._reads_score)
         own = (ReasonGroup.model_construct(code=name, text=name, features=(name,)) for name in features)
-        groups = [group for group in policy.written.reasons or own if not set(group.features).isdisjoint(features)]
+        grouped_as = names_in_groups(policy.written, features, derived)
+        groups = [group for group in policy.written.reasons or own if not set(group.features).isdisjoint(grouped_as)]
         self._group_reasons = [{"code": group.code, "text": group.text} for group in groups]
-        self._members = [[index for index, name in enumerate(features) if name in it.features] for it in groups]
+        self._members = [[index for index, name in enumerate(grouped_as) if name in it.features] for it in groups]
         self._grounds = lru_cache(maxsize=4096)(self._find_grounds)
 
     def judge(self, inputs: Floats, of_model: Floats) -> Verdicts:
@@ -229,6 +230,15 @@ class Decider:
     def _with_groups(self, ruling: Ruling, groups: Sequence[int]) -> Ruling:
         reasons = ruling.reasons + [self._group_reasons[group] for group in groups if group >= 0]
         return Ruling(ruling.decision, ruling.rules, reasons[:MOST_REASONS])
+
+
+def names_in_groups(policy: Policy, features: Sequence[str], derived: Mapping[str, Expression]) -> list[str]:
+    """Gives the name by which each feature is found in a group. A ratio that is in none goes with its numerator."""
+    named = {name for group in policy.reasons or () for name in group.features}
+    return [
+        derived[name].columns[0] if policy.reasons and name in derived and name not in named and derived[name].columns else name
+        for name in features
+    ]
 
 
 def _model_columns(grades: Sequence[Grade]) -> list[Feature]:

@@ -82,6 +82,8 @@ class Population(BaseModel, frozen=True, allow_inf_nan=False):
     """Of each class, before any calibration."""
     positive_share: float | None = Field(default=None, ge=0, le=1)
     """Weighted, with two classes. Format 1 has none."""
+    is_weighted: bool = False
+    """Whether the distributions are of sampling weights. Before format 3 they never are."""
 
     def describes(self, features: int, terms: int, classes: int) -> bool:
         return (

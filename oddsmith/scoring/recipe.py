@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from oddsmith.classifiers.auto import AUTO_RATIOS, Auto
 from oddsmith.classifiers.catalogue import AnyClassifier
 from oddsmith.errors import Fault, InvalidError, quote
 from oddsmith.scoring.grades import Grades
@@ -108,10 +109,13 @@ class Recipe(_Request):
     )
     select: Select | None = Field(default=None, description="With two classes, keep only the features that help.")
     find_ratios: StrictInt = Field(
-        default=0, ge=0, le=50, description="With two classes, add up to this many ratios of features, where they help."
+        default=0,
+        ge=0,
+        le=50,
+        description="With two classes, add up to this many ratios of features, where they help. `auto` defaults to 5.",
     )
     classifier: AnyClassifier = Field(
-        description="The method and its settings. The catalogue of classifiers lists them."
+        default=Auto(), description="The method and its settings. The catalogue of classifiers lists them."
     )
     positive_class: Annotated[str, BeforeValidator(_spelled)] | None = Field(
         default=None,
@@ -154,6 +158,8 @@ class Recipe(_Request):
             for name, default in (("missing", "indicate"), ("unseen", "average")):
                 if name not in self.model_fields_set:
                     setattr(self, name, default)
+        if self.is_automatic and "find_ratios" not in self.model_fields_set:
+            self.find_ratios = AUTO_RATIOS
         return self
 
     @property

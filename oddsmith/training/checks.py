@@ -20,6 +20,7 @@ from oddsmith.training.roles import (
     default_features,
     has_too_many_levels,
     takes_levels,
+    with_sensitive_protected,
 )
 from oddsmith.training.step_checks import check_steps, expected_shape, is_scorecard
 
@@ -32,7 +33,7 @@ def check(
     recipe: Recipe, columns: Sequence[Column], rows: int, limits: Limits, missing_values: Iterable[str] = ()
 ) -> Recipe:
     """Gives the recipe with its features resolved, unless the dataset's profile alone shows it to be wrong."""
-    columns = check_derived(recipe, columns)
+    recipe, columns = with_sensitive_protected(recipe, columns), check_derived(recipe, columns)
     resolved = check_columns(recipe, columns, rows, limits, missing_values)
     if classes := next(column for column in columns if column.name == recipe.target).levels:
         check_direction(recipe, tuple(classes))
@@ -94,7 +95,7 @@ def check_classes(recipe: Recipe, counts: Mapping[str, int], limits: Limits) -> 
     if recipe.threshold is not None:
         check_threshold_applies(len(counts))
     for setting in ("grades", "policy", "select", "find_ratios"):
-        if getattr(recipe, setting):
+        if getattr(recipe, setting) and not (setting == "find_ratios" and recipe.is_automatic):
             require_two_classes(len(counts), setting)
     if any(transform.monotone for transform in recipe.transforms.values()):
         require_two_classes(len(counts), "monotone")

@@ -11,7 +11,7 @@ from oddsmith.arrays import Mask
 from oddsmith.errors import InvalidError, Notice, listing, quote
 from oddsmith.limits import Limits
 from oddsmith.scoring.answers import Answers
-from oddsmith.scoring.decider import MODEL_COLUMNS, Decider
+from oddsmith.scoring.decider import MODEL_COLUMNS, Decider, names_in_groups
 from oddsmith.scoring.expressions.syntax import parse
 from oddsmith.scoring.expressions.tree import Expression, columns_behind, expression_error, inputs_behind
 from oddsmith.scoring.grades import Grade
@@ -74,7 +74,8 @@ def with_policy(model: Model, policy: Policy, table: "Table | None", limits: Lim
     parsed, decider = _compile(
         policy, recipe, every, model.derived, model.feature_names, model.grades, has_points=model.has_points
     )
-    _check_groups(policy, model.feature_names)
+    found_ratios = {name: it for name, it in model.derived.items() if name not in recipe.derive}
+    _check_groups(policy, names_in_groups(policy, model.feature_names, found_ratios))
     compared = decider.compiler.compared
     described = [
         derived.without_unnamed_levels(column, own_values, compared.get(column.name, []), limits.max_levels)

@@ -17,7 +17,7 @@ from oddsmith.scoring.inputs.reading import ModelReading
 from oddsmith.scoring.model import THRESHOLD_TOO_HIGH, Model
 from oddsmith.scoring.population import Distribution, Population, as_binned, round_for_binning
 from oddsmith.scoring.recipe import Recipe
-from oddsmith.training import checks, derived
+from oddsmith.training import checks, derived, roles
 from oddsmith.training.cases import Cases
 from oddsmith.training.fitting import fit
 from oddsmith.training.leaks import leak_warnings
@@ -48,6 +48,7 @@ def train(
 ) -> Trained:
     """`learn_from` chooses the positions of the cases to train on, where some are to be held out."""
     columns, missing_values = list(table.columns.values()), table.missing_values
+    recipe = roles.with_sensitive_protected(recipe, columns)
     checks.check(recipe, columns, len(table), limits, missing_values)
     cases, warnings = prepare(table, recipe, limits)
     checks.check_direction(recipe, cases.classes)
@@ -65,6 +66,8 @@ def train(
     del table  # It is as large as the cases, and the caller may have let go of it.
 
     model = fit(recipe, cases, progress)
+    if recipe.is_automatic:
+        model = replace(model, selection=(*(model.selection or ()), *roles.never_tried(recipe, columns, limits)))
     refuses_empty_rows = _lacks_empty_rows(model, cases)
     found, cases = code_warnings(model, cases), cases.seen_by(model)
     predictions = model.predict_ranked(cases.values)
@@ -128,5 +131,6 @@ def _population(model: Model, cases: Cases, dropped: dict[str, float], predictio
         probabilities=[
             Distribution.of(round_for_binning(column), weights=cases.weights) for column in predictions.probabilities.T
         ],
+        is_weighted=cases.weights is not None,
         positive_share=None if cases.positive is None else float(shares @ (cases.y == cases.positive)),
     )

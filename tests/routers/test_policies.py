@@ -154,7 +154,7 @@ def test_a_policy_carries_over_and_a_calibration_says_what_it_moves(service, car
 
 def test_an_imported_version_keeps_its_policy_and_takes_another(service, card, answers):
     name, file = fresh_name(), service.http.get(f"/v1/models/{card['name']}/export").content
-    ok(service.http.post("/v1/models/import", params={"name": name}, content=file), 201)
+    ok(service.http.post("/v1/model-imports", params={"name": name}, content=file), 201)
     assert service.predict(name, RECORDS) == answers
     assert len(change(service, name, policy={"rules": POLICY["rules"][:1]})["inputs"]) == 3
 

@@ -77,7 +77,7 @@ async def predict(request: Request, ref: ModelRef) -> Response:
         response = Response(answer.content, 200, _table_headers(served), media_type)
     else:
         raise UnsupportedError("unsupported_media_type", f"Send {JSON}, {CSV} or {ARROW}, not {quote(media_type)}.")
-    count_predictions(scope, served, answer.rows)
+    count_predictions(scope, served, answer.rows, answer.decided)
     return response
 
 

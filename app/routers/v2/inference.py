@@ -50,7 +50,7 @@ async def infer(request: Request, ref: ModelRef) -> Response:
     scope = request.scope
     served = await dispatch.served_model(scope["context"], ref)
     reply = await inference.answer(scope["context"], served, await _message(request))
-    count_predictions(scope, served, reply.rows)
+    count_predictions(scope, served, reply.rows, reply.decided)
     if reply.json_length is None:
         return Response(reply.content, media_type=_JSON)
     return Response(reply.content, 200, {JSON_LENGTH: str(reply.json_length)}, _BINARY)
@@ -81,7 +81,9 @@ def get_version_metadata(context: TheContext, name: ModelName, version: Version)
 @Policy(Role.PREDICT)
 async def check_model_ready(context: TheContext, ref: ModelRef) -> ModelReady:
     """200 once the model is in memory. It is loaded if need be."""
-    return ModelReady(name=(await dispatch.served_model(context, ref)).name, ready=True)
+    served = await dispatch.served_model(context, ref)
+    await health.check_recording(context, served.name)
+    return ModelReady(name=served.name, ready=True)
 
 
 @router.get("/models/{name}/versions/{version}/ready")

@@ -14,6 +14,8 @@ with heap.permanent():
     import app.services.preloads.for_all
     import app.services.serving.scored_rows
     import oddsmith.classifiers.additive.smoothing
+    import oddsmith.training.building.screening
+    import oddsmith.training.building.search
 
     with suppress(OSError):  # Without OpenMP. A job that needs it will say so.
         import lightgbm

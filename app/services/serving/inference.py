@@ -10,12 +10,13 @@ from sqlalchemy import select
 
 from app.schemas.inference import InferenceRequest, ModelMetadata
 from app.services.context import Context
-from app.services.decisions import recording
 from app.services.registry import loading
+from app.services.decisions import recording
+from app.services.decisions.recorder import Entries, LogColumns
+from app.services.serving.replies import Reply, recorded
 from app.services.registry.served import ServedModel
 from app.services.serving import outputs, tensors
 from app.services.serving.dispatch import QUICK_BYTES, in_child, is_quick
-from app.services.serving.replies import Reply, for_the_log
 from app.services.serving.tensors import Elements
 from app.storage.tables import VersionRow
 from oddsmith.errors import InvalidError, UnreadableError, listing, quote
@@ -56,20 +57,18 @@ def describe(context: Context, reference: str) -> ModelMetadata:
 
 
 async def answer(context: Context, served: ServedModel, message: Message) -> Reply:
-    id_column, reply = await recording.id_column(context, served.name), None
+    log, reply = await recording.log_of(context, served.name), None
     if len(message.content) <= QUICK_BYTES:
         request, binary = _parse(message, context.settings)
         shapes = [tensor.shape for tensor in request.inputs]
         if sum(map(prod, shapes)) <= _QUICK_CELLS and is_quick(served.model, max(shape[0] for shape in shapes)):
-            reply = _answer(served, context.settings, request, binary, id_column)
-    reply = reply or await in_child(context, served, _parse_and_answer, message, id_column, size=len(message.content))
-    if reply.decisions:
-        await context.recorder.record(reply.decisions)
-    return reply
+            reply = _answer(served, context.settings, request, binary, log)
+    reply = reply or await in_child(context, served, _parse_and_answer, message, log, size=len(message.content))
+    return await recorded(context, reply)
 
 
-def _parse_and_answer(served: ServedModel, limits: Limits, message: Message, id_column: str | None) -> Reply:
-    return _answer(served, limits, *_parse(message, limits), id_column)
+def _parse_and_answer(served: ServedModel, limits: Limits, message: Message, log: LogColumns | None) -> Reply:
+    return _answer(served, limits, *_parse(message, limits), log)
 
 
 def _parse(message: Message, limits: Limits) -> tuple[InferenceRequest, memoryview]:
@@ -87,9 +86,9 @@ def _parse(message: Message, limits: Limits) -> tuple[InferenceRequest, memoryvi
 
 
 def _answer(
-    served: ServedModel, limits: Limits, request: InferenceRequest, binary: memoryview, id_column: str | None
+    served: ServedModel, limits: Limits, request: InferenceRequest, binary: memoryview, log: LogColumns | None
 ) -> Reply:
-    columns = _columns(served.model, limits, request, binary, id_column)
+    columns = _columns(served.model, limits, request, binary, log)
     try:
         rows = served.model.schema.read(columns)
         values = rows.checked()
@@ -101,12 +100,12 @@ def _answer(
         raise InvalidError(error.code, " ".join(shown)) from None
     check_row_limit(served.model, len(values), limits, asked=False)
     answers = Answers.of(served.model, rows, request.settings.threshold)
-    if not id_column:
+    if not log:
         return outputs.reply(served, request, answers, None)
-    if id_column in columns and len(columns[id_column]) != len(values):
-        raise InvalidError("unequal_columns", f"The input {quote(id_column)} needs an id for each of the rows.")
-    ids, decisions = for_the_log(served, answers, id_column, lambda name: _as_sent(columns.get(name)))
-    return outputs.reply(served, request, answers, ids)._replace(decisions=decisions)
+    if uneven := [name for name in log.names if name in columns and len(columns[name]) != len(values)]:
+        raise InvalidError("unequal_columns", f"The input {quote(uneven[0])} needs a value for each of the rows.")
+    ids, entries = recording.entries_of(served, log, answers, lambda name: _as_sent(columns.get(name)))
+    return outputs.reply(served, request, answers, ids)._replace(entries=entries)
 
 
 def _as_sent(cells: Elements | None) -> list[Any] | None:
@@ -116,7 +115,7 @@ def _as_sent(cells: Elements | None) -> list[Any] | None:
 
 
 def _columns(
-    model: Model, limits: Limits, request: InferenceRequest, binary: memoryview, id_column: str | None
+    model: Model, limits: Limits, request: InferenceRequest, binary: memoryview, log: LogColumns | None
 ) -> dict[str, Elements]:
     names, given = model.schema.names, request.inputs
     counts = Counter(tensor.name for tensor in given)
@@ -135,7 +134,7 @@ def _columns(
         limits.check_prediction_rows(tensor.shape[0])
         cells = tensors.read(tensor, raw)
         return {name: cells[index :: len(names)] for index, name in enumerate(names)}
-    used = [parts[name] for name in dict.fromkeys([*names, id_column]) if name in parts]
+    used = [parts[name] for name in dict.fromkeys([*names, *(log.names if log else ())]) if name in parts]
     for tensor, _ in used:
         if tensor.shape[1:] not in ([], [1]):
             raise tensors.invalid(tensor, f"has shape {tensor.shape}, and a feature's is [N] or [N, 1]")

@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from app.schemas.predictions import PredictionRequest
 from app.services.context import Context
 from app.services.decisions import recording
+from app.services.decisions.recorder import Entries, LogColumns
+from app.services.serving.replies import Reply, recorded
 from app.services.registry.served import ServedModel
 from app.services.serving.dispatch import QUICK_BYTES, in_child, is_quick
 from app.services.serving.json_answers import as_json
-from app.services.serving.replies import Reply, for_the_log
 from oddsmith.limits import Limits
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.explain import attribution
@@ -27,15 +28,13 @@ _DEPTH_OF_ROWS = 3
 
 async def answer_json(context: Context, served: ServedModel, body: bytes, options: ReadOptions | None = None) -> Reply:
     """`options` are the query's, which may give the rows' decimal mark and missing words."""
-    id_column = await recording.id_column(context, served.name)
+    log = await recording.log_of(context, served.name)
     request = _parse(body, context.settings) if len(body) <= QUICK_BYTES else None
     if request and is_quick(served.model, len(request["rows"]), explains=bool(request.get("explain"))):
-        reply = _answer(served, context.settings, request, options, id_column)
+        reply = _answer(served, context.settings, request, options, log)
     else:
-        reply = await in_child(context, served, _parse_and_answer, body, options, id_column, size=len(body))
-    if reply.decisions:
-        await context.recorder.record(reply.decisions)
-    return reply
+        reply = await in_child(context, served, _parse_and_answer, body, options, log, size=len(body))
+    return await recorded(context, reply)
 
 
 def predict_rows(served: ServedModel, limits: Limits, request: dict[str, Any]) -> dict[str, Any]:
@@ -62,26 +61,29 @@ def _parse(body: bytes, limits: Limits) -> dict[str, Any]:
 
 
 def _answer(
-    served: ServedModel, limits: Limits, request: dict[str, Any], options: ReadOptions | None, id_column: str | None
+    served: ServedModel, limits: Limits, request: dict[str, Any], options: ReadOptions | None, log: LogColumns | None
 ) -> Reply:
     model, rows = served.model, request["rows"]
     schema = model.schema.described_by(options.missing_words, options.decimal) if options else model.schema
     threshold, explains = request.get("threshold"), request.get("explain")
-    if len(rows) == 1 and not id_column and (one := answer_one(model, schema, rows[0], threshold)):
+    entries = None
+    if len(rows) == 1 and (one := answer_one(model, schema, rows[0], threshold)):
+        record, decision = one.record, one.details.get("decision")
         if explains:
-            one.record["explanation"] = attribution.explain_one(model, one.values)
+            record["explanation"] = attribution.explain_one(model, one.values)
+        if log:
+            record["id"], entries = recording.entry_of(served, log, one, rows[0])
         opening = _opening(served.name, served.version, one.threshold, model.positive_class)
-        return Reply(b"%b[%b]}" % (opening, orjson.dumps(one.record)), 1)
+        return Reply(b"%b[%b]}" % (opening, orjson.dumps(record)), 1, entries, decision and {decision: 1})
+    attribution.check_row_limit(model, len(rows), limits, asked=bool(explains))
     answers = Answers.of(model, schema.read_records(rows), threshold)
     more: dict[str, Sequence[object]] = {}
-    decisions = None
-    attribution.check_row_limit(model, len(rows), limits, asked=bool(explains))
     if explains:
         more["explanation"] = attribution.explain(model, answers.values)
-    if id_column:
-        more["id"], decisions = for_the_log(served, answers, id_column, lambda name: [row.get(name) for row in rows])
+    if log:
+        more["id"], entries = recording.entries_of(served, log, answers, lambda name: [row.get(name) for row in rows])
     opening = _opening(served.name, served.version, answers.threshold, model.positive_class)
-    return Reply(b"%b%b}" % (opening, as_json(answers, more)), len(rows), decisions)
+    return Reply(b"%b%b}" % (opening, as_json(answers, more)), len(rows), entries, answers.decision_counts())
 
 
 @lru_cache(maxsize=1024)
@@ -93,6 +95,6 @@ def _opening(name: str, version: int, threshold: float | None, positive_class: s
 
 
 def _parse_and_answer(
-    served: ServedModel, limits: Limits, body: bytes, options: ReadOptions | None, id_column: str | None
+    served: ServedModel, limits: Limits, body: bytes, options: ReadOptions | None, log: LogColumns | None
 ) -> Reply:
-    return _answer(served, limits, _parse(body, limits), options, id_column)
+    return _answer(served, limits, _parse(body, limits), options, log)

@@ -5,9 +5,10 @@ from typing import Literal
 from app.schemas.predictions import TablePredictionSettings
 from app.services.context import Context
 from app.services.decisions import recording
+from app.services.decisions.recorder import Entries, LogColumns
+from app.services.serving.replies import Reply, recorded
 from app.services.registry.served import ServedModel
 from app.services.serving.dispatch import in_child
-from app.services.serving.replies import Reply
 from oddsmith.limits import Limits
 
 TableFormat = Literal["csv", "arrow"]
@@ -16,11 +17,9 @@ TableFormat = Literal["csv", "arrow"]
 async def answer(
     context: Context, served: ServedModel, kind: TableFormat, body: bytes, settings: TablePredictionSettings
 ) -> Reply:
-    id_column = await recording.id_column(context, served.name)
-    reply = await in_child(context, served, _answer, kind, body, settings, id_column, size=len(body))
-    if reply.decisions:
-        await context.recorder.record(reply.decisions)
-    return reply
+    log = await recording.log_of(context, served.name)
+    reply = await in_child(context, served, _answer, kind, body, settings, log, size=len(body))
+    return await recorded(context, reply)
 
 
 def _answer(
@@ -29,10 +28,10 @@ def _answer(
     kind: TableFormat,
     body: bytes,
     settings: TablePredictionSettings,
-    id_column: str | None,
+    log: LogColumns | None,
 ) -> Reply:
     from app.services.serving import table_codecs  # It brings polars into memory.
 
     return {"csv": table_codecs.answer_csv, "arrow": table_codecs.answer_arrow}[kind](
-        served, limits, body, settings, id_column
+        served, limits, body, settings, log
     )
