@@ -24,7 +24,9 @@ def test_the_readmes_four_calls(service):
     assert json.loads(answer, parse_float=lambda number: round(float(number), 4)) == json.loads(shown)
 
 
-@pytest.mark.parametrize("page", ["docs/guide.md", "docs/scorecards.md", "docs/sql.md", "docs/challenger.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/guide.md", "docs/scorecards.md", "docs/sql.md", "docs/policies.md", "docs/challenger.md"]
+)
 def test_a_guide_prints_what_it_shows(service, default_model, capsys, page):
     exec("\n".join(blocks(page, "python", service)).replace("default-risk", default_model), {})
     assert capsys.readouterr().out == "".join(blocks(page, "text", service))

@@ -236,7 +236,9 @@ def names_in_groups(policy: Policy, features: Sequence[str], derived: Mapping[st
     """Gives the name by which each feature is found in a group. A ratio that is in none goes with its numerator."""
     named = {name for group in policy.reasons or () for name in group.features}
     return [
-        derived[name].columns[0] if policy.reasons and name in derived and name not in named and derived[name].columns else name
+        derived[name].columns[0]
+        if policy.reasons and name in derived and name not in named and derived[name].columns
+        else name
         for name in features
     ]
 

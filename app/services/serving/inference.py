@@ -10,13 +10,13 @@ from sqlalchemy import select
 
 from app.schemas.inference import InferenceRequest, ModelMetadata
 from app.services.context import Context
-from app.services.registry import loading
 from app.services.decisions import recording
-from app.services.decisions.recorder import Entries, LogColumns
-from app.services.serving.replies import Reply, recorded
+from app.services.decisions.recorder import LogColumns
+from app.services.registry import loading
 from app.services.registry.served import ServedModel
 from app.services.serving import outputs, tensors
 from app.services.serving.dispatch import QUICK_BYTES, in_child, is_quick
+from app.services.serving.replies import Reply, recorded
 from app.services.serving.tensors import Elements
 from app.storage.tables import VersionRow
 from oddsmith.errors import InvalidError, UnreadableError, listing, quote

@@ -50,7 +50,9 @@ def reply(served: ServedModel, request: InferenceRequest, answers: Answers, ids:
         "outputs": tensors,
     }
     head = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Reply(b"".join([head, *binary]), rows, decided=answers.decision_counts(), json_length=len(head) if binary else None)
+    return Reply(
+        b"".join([head, *binary]), rows, decided=answers.decision_counts(), json_length=len(head) if binary else None
+    )
 
 
 def metadata(name: str, datatype: str, shape: list[int], **parameters: str) -> dict[str, Any]:

@@ -10,11 +10,11 @@ from pydantic import ValidationError
 from app.schemas.predictions import PredictionRequest
 from app.services.context import Context
 from app.services.decisions import recording
-from app.services.decisions.recorder import Entries, LogColumns
-from app.services.serving.replies import Reply, recorded
+from app.services.decisions.recorder import LogColumns
 from app.services.registry.served import ServedModel
 from app.services.serving.dispatch import QUICK_BYTES, in_child, is_quick
 from app.services.serving.json_answers import as_json
+from app.services.serving.replies import Reply, recorded
 from oddsmith.limits import Limits
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.explain import attribution

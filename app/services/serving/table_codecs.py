@@ -10,9 +10,9 @@ import polars as pl
 
 from app.schemas.predictions import TablePredictionSettings
 from app.services.decisions import recording
-from app.services.decisions.recorder import Entries, LogColumns
-from app.services.serving.replies import Reply, recorded
+from app.services.decisions.recorder import LogColumns
 from app.services.registry.served import ServedModel
+from app.services.serving.replies import Reply
 from oddsmith.export.frames import as_frame
 from oddsmith.limits import Limits
 from oddsmith.scoring.answers import Answers, as_list
@@ -53,7 +53,12 @@ def _wanted(served: ServedModel, log: LogColumns | None) -> dict[str, tuple[str,
 
 
 def _answer(
-    served: ServedModel, limits: Limits, table: Table, settings: TablePredictionSettings, log: LogColumns | None, write: Callable[[pl.DataFrame], bytes]
+    served: ServedModel,
+    limits: Limits,
+    table: Table,
+    settings: TablePredictionSettings,
+    log: LogColumns | None,
+    write: Callable[[pl.DataFrame], bytes],
 ) -> Reply:
     limits.check_prediction_rows(len(table))
     check_row_limit(served.model, len(table), limits, asked=False)

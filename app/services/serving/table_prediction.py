@@ -5,10 +5,10 @@ from typing import Literal
 from app.schemas.predictions import TablePredictionSettings
 from app.services.context import Context
 from app.services.decisions import recording
-from app.services.decisions.recorder import Entries, LogColumns
-from app.services.serving.replies import Reply, recorded
+from app.services.decisions.recorder import LogColumns
 from app.services.registry.served import ServedModel
 from app.services.serving.dispatch import in_child
+from app.services.serving.replies import Reply, recorded
 from oddsmith.limits import Limits
 
 TableFormat = Literal["csv", "arrow"]
