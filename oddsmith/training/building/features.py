@@ -95,7 +95,8 @@ def _select(recipe: Recipe, selection: ForwardSelection, progress: Progress) -> 
     selection.grow(select.keep, progress)
     if _can_use_pairs(recipe):
         selection.add_interactions()
-    if recipe.select is None:
+    # The best few of very many weak features are mostly the luckiest, and would mislead a classifier's shrinkage.
+    if recipe.select is None and (is_scorecard(recipe) or len(selection.candidates) <= AUTO_FEATURES):
         selection.add_weak(up_to=WITH_WEAK_FEATURES)
 
 
