@@ -18,3 +18,4 @@ class LeaderboardEntry(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     auc: float | None = Field(description="Its AUC on those rows.")
     log_loss: float | None = Field(description="Its log loss on those rows.")
     chosen: bool = Field(description="Whether the version is this one.")
+    note: str | None = Field(default=None, description="Why the choice is not simply the lowest log loss.")

@@ -1,8 +1,7 @@
 """Choosing among classifiers, by their log loss on rows held out within training."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,17 +28,14 @@ from oddsmith.training.checks import check_direction
 from oddsmith.training.fitting import fit_classifier
 
 PAIRS = 30
-
-
-class _Tried(NamedTuple):
-    """A fit to all the rows, and each row's held-out probabilities (n, classes) unless the rows are too few."""
-
-    model: Model
-    held_out: Floats | None
+CLEAR_LEAD = 2.0  # in standard errors of the paired difference in log loss
 
 
 def entrants(recipe: Recipe, cases: Cases) -> list[Classifier]:
-    """Lists the classifiers that `auto` tries. The first is the one to use where none can be judged."""
+    """Lists the classifiers that `auto` tries.
+
+    The first is the favourite: it shrinks toward the simpler ones by itself, so it is seldom far from the best.
+    """
     assert isinstance(recipe.classifier, Auto), "only `auto` chooses"
     form, logistic = recipe.classifier.form, Logistic(ridge=1)
     if form == "scorecard":
@@ -49,11 +45,14 @@ def entrants(recipe: Recipe, cases: Cases) -> list[Classifier]:
     # Other steps are either beyond a logistic model, or ignored by the rest and said to be.
     is_plain = all(set(it.steps) <= {"special", "pool"} for it in recipe.transforms.values())
     readable = [Additive(pairs=PAIRS), Scorecard(), *([logistic] if is_plain else [])]
-    return [*readable, BoostedTrees(), Blend()] if form == "any" else readable
+    return [Blend(), BoostedTrees(), *readable] if form == "any" else readable
 
 
 def best_of(classifiers: Sequence[Classifier], recipe: Recipe, cases: Cases, progress: Progress) -> Model:
-    """Fits the best of the classifiers. One that refuses these rows is passed over, unless all do."""
+    """Fits each classifier, and keeps the first unless another is clearly better.
+
+    One that refuses these rows is passed over, unless all do.
+    """
     tried, refusals = [], []
     for index, classifier in enumerate(classifiers):
         progress(index / len(classifiers), f"Trying {classifier.type}")
@@ -63,18 +62,23 @@ def best_of(classifiers: Sequence[Classifier], recipe: Recipe, cases: Cases, pro
             refusals.append(refusal)
     if not tried:
         raise refusals[0]
-    entries = _entries(tried, cases)
-    best, *others = sorted(range(len(tried)), key=lambda index: entries[index].log_loss or np.inf)
-    leaderboard = (entries[best].model_copy(update={"chosen": True}), *(entries[index] for index in others))
-    return replace(tried[best].model, leaderboard=leaderboard)
+    models = {model.classifier.type: model for model, _ in tried}
+    held_out = {model.classifier.type: found for model, found in tried if found is not None}
+    if not held_out:
+        entries = [LeaderboardEntry(type=kind, auc=None, log_loss=None, chosen=False) for kind in models]
+        entries[0] = entries[0].model_copy(update={"chosen": True, "note": "The rows were too few to hold any out."})
+    else:
+        entries = _leaderboard(held_out, cases)
+    return replace(models[next(it.type for it in entries if it.chosen)], leaderboard=tuple(entries))
 
 
-def _try(recipe: Recipe, cases: Cases) -> _Tried:
+def _try(recipe: Recipe, cases: Cases) -> tuple[Model, Floats | None]:
+    """Returns a fit to all the rows, and each row's held-out probabilities (n, classes) unless they are too few."""
     check_direction(recipe, cases.classes)
     model, log_odds = fit_classifier(recipe, cases)
     if log_odds is not None and cases.positive is not None:
-        return _Tried(model, two_class_scores(log_odds, cases.positive).probabilities)
-    return _Tried(model, _cross_validated(recipe, cases))
+        return model, two_class_scores(log_odds, cases.positive).probabilities
+    return model, _cross_validated(recipe, cases)
 
 
 def _cross_validated(recipe: Recipe, cases: Cases) -> Floats | None:
@@ -93,19 +97,31 @@ def _cross_validated(recipe: Recipe, cases: Cases) -> Floats | None:
         return None
 
 
-def _entries(tried: Sequence[_Tried], cases: Cases) -> list[LeaderboardEntry]:
-    """Judges all on the same rows: on a large table, a classifier may hold out only some."""
-    rows = np.ones(len(cases), dtype=bool)
-    for it in tried:
-        rows &= True if it.held_out is None else ~np.isnan(it.held_out[:, 0])
-    weights = None if cases.weights is None else cases.weights[rows]
+def _leaderboard(held_out: Mapping[str, Floats], cases: Cases) -> list[LeaderboardEntry]:
+    """Ranks the types, of which the first is the favourite, on the rows that all held out."""
+    rows = np.flatnonzero(np.all([~np.isnan(it[:, 0]) for it in held_out.values()], axis=0))
+    y, weights = cases.y[rows], np.ones(len(rows)) if cases.weights is None else cases.weights[rows]
+    units = np.arange(len(rows)) if cases.groups is None else cases.groups[rows]
+    losses = {kind: -np.log(it[rows, y].clip(min=1e-15)) for kind, it in held_out.items()}
+    favourite, ranked = next(iter(losses)), sorted(losses, key=lambda kind: weights @ losses[kind])
 
-    def entry(it: _Tried) -> LeaderboardEntry:
-        auc = log_loss = None
-        if it.held_out is not None:
-            predictions = Predictions.by_threshold(it.held_out[rows], cases.positive, 0.5)
-            figures = measure(Tally.of(cases.classes, cases.positive, cases.y[rows], predictions, weights))
-            auc, log_loss = figures["auc"], figures["log_loss"]
-        return LeaderboardEntry(type=it.model.classifier.type, auc=auc, log_loss=log_loss, chosen=False)
+    def is_clearly_better(kind: str) -> bool:
+        gains = losses[favourite] - losses[kind]
+        scatter = np.bincount(units, weights * (gains - np.average(gains, weights=weights)))
+        return bool(weights @ gains > CLEAR_LEAD * np.linalg.norm(scatter) + 1e-9)
 
-    return list(map(entry, tried))
+    chosen = next(filter(is_clearly_better, ranked), favourite)
+
+    def entry(kind: str) -> LeaderboardEntry:
+        predictions = Predictions.by_threshold(held_out[kind][rows], cases.positive, 0.5)
+        auc = measure(Tally.of(cases.classes, cases.positive, y, predictions, weights))["auc"]
+        is_ahead = ranked.index(kind) < ranked.index(chosen)
+        return LeaderboardEntry(
+            type=kind,
+            auc=auc,
+            log_loss=np.average(losses[kind], weights=weights),
+            chosen=kind == chosen,
+            note=f"Its lead over {favourite} is within noise." if is_ahead else None,
+        )
+
+    return list(map(entry, ranked))
