@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import building, credit, decisions, in_process, levels, scale, serving, validation
+from benchmarks import building, credit, decisions, in_process, levels, policies, scale, serving, validation
 from benchmarks.figures import BenchmarkError, Figure, print_table
 from benchmarks.stage import Stage
 
 MEASUREMENTS: dict[str, Callable[[Stage], Iterator[Figure]]] = {
+    "decisions": policies.whole_decisions,
+    "load": policies.loading,
     "one-row": serving.one_row,
     "peers": serving.one_row_peers,
     "classifiers": serving.one_row_others,

@@ -33,3 +33,20 @@ def test_a_screening_goes_with_its_dataset_and_may_derive_its_target(service):
     assert {"burden", "recoveries"} & {column["name"] for column in found["columns"]} == {"burden"}
     assert service.http.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
     assert service.http.get(f"/v1/screenings/{found['id']}").status_code == 404
+
+
+def test_what_auto_makes_is_validated_moved_and_calibrated(service, dataset):
+    request = {"name": f"auto-{dataset['id'][:8]}", "dataset": dataset["id"], "target": "bad"}
+    model = service.run("/v1/models", request | {"validate": {"type": "cross_validation", "folds": 3}})
+    name, rows = model["name"], pl.DataFrame(raw_export(1, rows=20)).to_dicts()
+    assert (model["recipe"]["classifier"]["type"], model["derived"]) == ("auto", {"debt / income": "debt / income"})
+    evaluation = ok(service.http.get(f"/v1/evaluations/{model['evaluation']}"))
+    assert 0.8 < evaluation["metrics"]["auc"] < 0.87
+    assert {segment["column"] for segment in evaluation["segments"]} == {"gender"}
+
+    file = service.http.get(f"/v1/models/{name}/export").content
+    copy = ok(service.http.post("/v1/models/import", params={"name": f"{name}-copy"}, content=file), 201)
+    assert (copy["selection"], copy["leaderboard"]) == (model["selection"], model["leaderboard"])
+    assert service.predict(copy["name"], rows, explain=True) == service.predict(name, rows, explain=True)
+    later = service.upload(pl.DataFrame(raw_export(2)).write_csv())
+    assert service.run(f"/v1/models/{name}/calibrations", {"dataset": later["id"]})["features"] == model["features"]

@@ -181,3 +181,11 @@ def test_no_card_is_tried_where_the_bad_class_is_a_guess():
     export = raw_export(rows=600, noise=0)
     model = trained(export | {"bad": np.array(["K1", "K2"])[export["bad"]]})
     assert {it.type for it in model.leaderboard} == {"additive", "logistic"}
+
+
+def test_a_classifier_that_is_clearly_better_unseats_the_favourite():
+    random = np.random.default_rng(0)
+    columns = {name: random.normal(size=1500) for name in "abc"}
+    y = np.digitize(columns["a"] * columns["b"], [-0.3, 0.3])
+    model = trained(columns | {"bad": y}, classifier=auto("any"))
+    assert [(it.type, it.chosen) for it in model.leaderboard] == [("boosted_trees", True), ("logistic", False)]
