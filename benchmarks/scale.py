@@ -73,6 +73,25 @@ def growth(stage: Stage) -> Iterator[Figure]:
         yield Figure(f"{work}: memory", peaks["large"], "the data as float64", data_mib, "MiB", at_most=4)
 
 
+def replay(stage: Stage) -> Iterator[Figure]:
+    service = stage.service
+    service.upload("applications", stage.simulated_csv())
+    service.train("replayed", "applications", type="logistic")
+    rules = [
+        {"name": "RISK", "when": "model.probability > 0.3", "decision": "decline"},
+        {"name": "DOUBT", "when": "model.probability > 0.15 OR model.doubtful", "decision": "refer"},
+    ]
+    service.server.http.post("/v1/models/replayed/versions", json={"policy": {"rules": rules}}).raise_for_status()
+    asked = {"model": "replayed@2", "against": "replayed@1", "dataset": "applications", "amount": "x0", "by": ["x1"]}
+    replaying = partial(service.run, "/v1/replays", **asked)
+    scoring = partial(service.run, "/v1/scorings", model="replayed@1", dataset="applications")
+    require_same("Rows replayed", sum(swap["rows"] for swap in replaying()["swaps"]), LARGE_ROWS, 0)
+    times = interleaved({"replay": milliseconds(replaying), "scoring": milliseconds(scoring)}, rounds=3)
+    work = f"replay, {LARGE_ROWS:,} × {COLUMNS}"
+    yield Figure(f"{work}: time", times["replay"], "a scoring job", times["scoring"], "ms", at_most=3)
+    yield Figure(f"{work}: memory", service.server.extra_mib(replaying), "the limit", 2048, "MiB", at_most=1)
+
+
 def footprint(stage: Stage) -> Iterator[Figure]:
     store, rows = stage.folder / "restarted", accounts(1).to_dicts()
     with oddsmith(store) as service:

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -13,19 +13,22 @@ from oddsmith.evaluation.preparation import RowUsage
 
 MOST_COMPARED = 20
 MOST_SEGMENTING_COLUMNS = 10
-
-
-class _JudgingRequest(RequestBody):
-    method: AnyMethod = Field(description="Which rows are judged, and by which fit.")
-    seed: Seed | None = Field(default=None, description="Another place to give the method's `seed`.")
-    by: list[str] = Field(
-        default=[],
+SegmentingColumns = Annotated[
+    list[str],
+    Field(
         max_length=MOST_SEGMENTING_COLUMNS,
         description="Columns to give the figures by. Dates take a period: `opened:month`, `:quarter` or `:year`. "
         "A number with many values is divided into quintiles. Protected columns are added unasked.",
         examples=[[]],
         exclude_if=lambda by: not by,  # A request that is retried across an upgrade must look the same.
-    )
+    ),
+]
+
+
+class _JudgingRequest(RequestBody):
+    method: AnyMethod = Field(description="Which rows are judged, and by which fit.")
+    seed: Seed | None = Field(default=None, description="Another place to give the method's `seed`.")
+    by: SegmentingColumns = Field(default=[])
 
     @model_validator(mode="after")
     def _pass_seed_to_method(self) -> Self:

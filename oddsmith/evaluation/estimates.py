@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -12,12 +12,13 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.errors import InvalidError, Notice
 from oddsmith.evaluation.bootstrap import BootstrapErrors, bootstrap_errors
 from oddsmith.evaluation.calibration import CalibrationTest, check_calibration
+from oddsmith.evaluation.decisions import DecisionFigures, PolicyCollector
 from oddsmith.evaluation.grades import GradeTest, backtest
 from oddsmith.evaluation.judgement import Assessment, assess
 from oddsmith.evaluation.methods import OnDataset
 from oddsmith.evaluation.resampling import Resampler, Round
 from oddsmith.evaluation.segmentation import Segmentation
-from oddsmith.evaluation.segments import Segment, SegmentCollector, with_impact_ratios
+from oddsmith.evaluation.segments import NO_APPROVALS, Segment, SegmentCollector, with_impact_ratios
 from oddsmith.metrics.outliers import find_outliers, outlier_warning
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.tally import Tally
@@ -41,6 +42,15 @@ class Estimate(Assessment):
     )
     grades: list[GradeTest] | None = Field(default=None, description="Each grade's outcomes, if the model has grades.")
     segments: list[Segment] = Field(default=[], description="The figures by each `by` column and protected column.")
+    decisions: list[DecisionFigures] | None = Field(
+        default=None,
+        description="What its policy decides, if it has one. Empty if the rows lack a column that it reads.",
+    )
+
+    def without_decisions(self) -> Self:
+        """Returns the estimate for a version whose policy has not been applied to these rows."""
+        segments = [segment.model_copy(update=NO_APPROVALS) for segment in self.segments]
+        return self.model_copy(update={"decisions": [], "segments": segments})
 
 
 class Result(NamedTuple):
@@ -59,11 +69,13 @@ class Collector:
         self._judged = np.zeros(len(self._cases), dtype=np.bool_)
         self._optimisms: list[float] = []
         self._segments = [SegmentCollector(each, self._tally) for each in segmentations]
+        self._policy = PolicyCollector(self._model, self._cases, resampler.table) if self._model.policy else None
         self.tallies: list[Tally] = []
 
     def record(self, found: Round) -> Predictions:
         """Returns the candidate's predictions, with any score rising with the common positive class."""
         predictions = found.predictions[self._candidate]
+        decisions = self._policy.record(found.rows, predictions, found.weights) if self._policy else None
         if predictions.scores is not None and self._model.positive != self._resampler.positive:
             predictions = predictions._replace(scores=-predictions.scores)
         self.tallies.append(self._tally(found.y, predictions, found.weights))
@@ -74,7 +86,7 @@ class Collector:
                 points=None,
                 log_odds=predictions.log_odds if self.tallies[-1].unrounded else None,
             )
-            list(parallel_map(lambda segments: segments.record(found, lean), self._segments))
+            list(parallel_map(lambda segments: segments.record(found, lean, decisions), self._segments))
         self._judged[found.rows] = True
         if found.optimisms:
             self._optimisms.append(found.optimisms[self._candidate])
@@ -103,7 +115,8 @@ class Collector:
             _, miscalibrated = check_calibration(pooled, advice)
         elif miscalibrated and model.calibration and not isinstance(resampler.method, OnDataset):
             _, miscalibrated = check_calibration(pooled, _CALIBRATED_FOR_OTHER_ROWS)
-        found.warnings[:0] = [*warnings, *differing, *resampler.warnings(self._candidate), *miscalibrated]
+        decisions, undecided = self._policy.conclude(pooled.times_judged) if self._policy else (None, [])
+        found.warnings[:0] = [*warnings, *differing, *undecided, *resampler.warnings(self._candidate), *miscalibrated]
         estimate = Estimate(
             **dict(found),
             refits=resampler.refit_count,
@@ -111,7 +124,10 @@ class Collector:
             calibration=calibration,
             grades=backtest(pooled, model.grades) if model.grades and model.positive == resampler.positive else None,
             segments=with_impact_ratios([segment for segment, _ in segments]),
+            decisions=decisions,
         )
+        if undecided:
+            estimate = estimate.without_decisions()
         return Result(estimate, pooled, [tally for _, tally in segments])
 
     def _tally(self, y: Ints, predictions: Predictions, weights: Floats | None) -> Tally:

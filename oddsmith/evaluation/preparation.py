@@ -13,7 +13,14 @@ from oddsmith.evaluation.checks import check_pooling
 from oddsmith.evaluation.held_out import learnt_from
 from oddsmith.evaluation.methods import AnyMethod, HeldOut, OnDataset, OnTraining, OutOfTime, Resampling
 from oddsmith.evaluation.resampling import Candidate, Resampler
-from oddsmith.evaluation.segmentation import Segmentation, SegmentSpec, parse_segment_spec, read_labels, segment
+from oddsmith.evaluation.segmentation import (
+    Segmentation,
+    parse_segment_spec,
+    protected_specs,
+    read_labels,
+    segment,
+    unsegmented_warning,
+)
 from oddsmith.limits import Limits
 from oddsmith.scoring.model import Model
 from oddsmith.training.derived import with_derived
@@ -67,7 +74,7 @@ def set_up(
         table = with_derived(table, model.recipe, [model.recipe.target, *model.recipe.protected, *named])
     protected = [name for model in models for name in model.recipe.protected if name in table.columns]
     asked = [parse_segment_spec(entry, table.columns) for entry in by]
-    unasked, unsegmented = _protected_specs(table, protected, asked)
+    unasked, unsegmented = protected_specs(table, protected, asked)
     with ThreadPoolExecutor(1) as aside:  # The columns are read on another core, while this one makes the cases.
         labels = {each: aside.submit(read_labels, each, table) for each in dict.fromkeys(asked + unasked)}
         candidates, warnings = _candidates(as_stored, models, method, limits)
@@ -96,7 +103,7 @@ def set_up(
         except InvalidError as error:
             if spec in asked:
                 raise
-            unsegmented.append(_unsegmented(spec.column, error))
+            unsegmented.append(unsegmented_warning(spec.column, error))
     if isinstance(method, Resampling):
         check_pooling(method, usable.class_counts(), len(segmentations))
 
@@ -151,23 +158,3 @@ def _candidates(
         candidates.append(Candidate(model, rows))
         warnings += notices
     return candidates, warnings
-
-
-def _protected_specs(
-    table: "Table", protected: Sequence[str], asked: Sequence[SegmentSpec]
-) -> tuple[list[SegmentSpec], list[Notice]]:
-    """For the protected columns that `by` does not name. Nobody asked for these, so they fail no evaluation."""
-    specs, warnings = [], []
-    for name in protected:
-        if all(spec.column != name for spec in asked):
-            try:
-                entry = f"{name}:year" if table.columns[name].type == "date" else name
-                specs.append(parse_segment_spec(entry, table.columns))
-            except InvalidError as error:
-                warnings.append(_unsegmented(name, error))
-    return specs, warnings
-
-
-def _unsegmented(column: str, error: InvalidError) -> Notice:
-    message = f"There are no figures by the protected column {quote(column)}. {error.detail}"
-    return Notice(code="segments_left_out", message=message)

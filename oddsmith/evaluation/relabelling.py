@@ -7,7 +7,7 @@ from oddsmith.evaluation.estimates import Estimate
 from oddsmith.evaluation.grades import backtest
 from oddsmith.evaluation.intervals import Intervals, share_intervals
 from oddsmith.evaluation.judgement import LABEL_WARNINGS, label_warnings
-from oddsmith.evaluation.segments import Segment, figures_of, with_impact_ratios
+from oddsmith.evaluation.segments import Segment, approvals_by_label, figures_of, with_impact_ratios
 from oddsmith.metrics.figures import Metrics, measure
 from oddsmith.metrics.tally import Tally
 from oddsmith.scoring.grades import Grade
@@ -27,7 +27,11 @@ def relabelled(estimate: AnyEstimate, tallies: Sequence[Tally], threshold: float
     whole, *parts = (tally.at(threshold) for tally in tallies)
     metrics, intervals = _remeasured(estimate, whole)
     segments = [
-        segment.model_copy(update=figures_of(tally, *_remeasured(segment, tally)))
+        segment.model_copy(
+            update=figures_of(tally, *_remeasured(segment, tally))
+            # A threshold moves no policy's decision.
+            | (approvals_by_label(tally) if estimate.decisions is None else {})
+        )
         for segment, tally in zip(estimate.segments, parts, strict=True)
     ]
     kept = [notice for notice in estimate.warnings if notice.code not in LABEL_WARNINGS]

@@ -64,7 +64,7 @@ class Resampler:
         *,
         refit: bool = True,
     ) -> None:
-        self.candidates, self.method, self._limits = candidates, method, limits
+        self.candidates, self.method, self.table, self._limits = candidates, method, table, limits
         first, cases = candidates[0]
         self.positive, self._y = first.positive, cases.y
         weights = next((own.weights for _, own in candidates if own.weights is not None), None)

@@ -1,7 +1,7 @@
 """Dividing the rows judged by a column: by its levels, its quintiles or its periods."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.errors import InvalidError, quote
+from oddsmith.errors import InvalidError, Notice, quote
 from oddsmith.evaluation.checks import check_may_hold_dates
 from oddsmith.scoring.transforms.steps.missing_level import MISSING
 from oddsmith.tabular.periods import Period, label_periods
@@ -70,6 +70,26 @@ def parse_segment_spec(entry: str, columns: Mapping[str, Column]) -> SegmentSpec
     return spec
 
 
+def protected_specs(
+    table: "Table", protected: Sequence[str], asked: Sequence[SegmentSpec]
+) -> tuple[list[SegmentSpec], list[Notice]]:
+    """Segments by the protected columns that `by` does not name. Nobody asked for these, so they only warn."""
+    specs, warnings = [], []
+    for name in protected:
+        if all(spec.column != name for spec in asked):
+            try:
+                entry = f"{name}:year" if table.columns[name].type == "date" else name
+                specs.append(parse_segment_spec(entry, table.columns))
+            except InvalidError as error:
+                warnings.append(unsegmented_warning(name, error))
+    return specs, warnings
+
+
+def unsegmented_warning(column: str, error: InvalidError) -> Notice:
+    message = f"There are no figures by the protected column {quote(column)}. {error.detail}"
+    return Notice(code="segments_left_out", message=message)
+
+
 def read_labels(spec: SegmentSpec, table: "Table") -> Labels | None:
     """Every row's level or period. Quintiles have to wait until the rows to judge are known."""
     if spec.period:
@@ -90,11 +110,28 @@ def segment(
         labels = _quintiles(cases.values[:, features.index(spec.column)][judged])
     else:
         labels = _quintiles(table.numbers(spec.column).values[rows])
+    found = _segmentation(spec, labels, protected=protected)
+    codes = np.zeros(len(cases), dtype=np.uint8)
+    codes[judged] = found.codes
+    return replace(found, codes=codes)
+
+
+def segment_rows(spec: SegmentSpec, table: "Table", rows: Ints, *, protected: bool) -> Segmentation:
+    """Divides some rows of a table. The codes are for those rows alone."""
+    labels = read_labels(spec, table)
+    labels = (
+        _quintiles(table.numbers(spec.column).values[rows])
+        if labels is None
+        else Labels(labels.codes[rows], labels.levels)
+    )
+    return _segmentation(spec, labels, protected=protected)
+
+
+def _segmentation(spec: SegmentSpec, labels: Labels, *, protected: bool) -> Segmentation:
     occurs = np.bincount(labels.codes + 1, minlength=len(labels.levels) + 1)[1:] > 0
     values = tuple(compress(labels.levels, occurs))
     _check_count(spec, len(values))
-    codes = np.zeros(len(cases), dtype=np.uint8)
-    codes[judged] = np.append(occurs.cumsum() - 1, len(values)).astype(np.uint8)[labels.codes]
+    codes = np.append(occurs.cumsum() - 1, len(values)).astype(np.uint8)[labels.codes]
     return Segmentation(spec.name, spec.kind, (*values, MISSING), codes, protected)
 
 

@@ -17,8 +17,10 @@ from oddsmith.metrics.figures import Metrics, share
 from oddsmith.metrics.outliers import Finding
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.tally import Tally
+from oddsmith.scoring.decision import APPROVE, DECISIONS, REFER
 
 _FEW_OF_A_CLASS = 10
+NO_APPROVALS = dict.fromkeys(["approval_rate", "approval_interval", "referral_rate", "impact_ratio"])
 
 
 class Segment(BaseModel):
@@ -33,8 +35,11 @@ class Segment(BaseModel):
     observed: float | None = Field(default=None, description="Their positive share.")
     observed_interval: Interval | None = Field(default=None, description="Its 95% interval.")
     mean_probability: float | None = Field(default=None, description="Their mean probability.")
-    approval_rate: float | None = Field(default=None, description="The share not labelled positive.")
+    approval_rate: float | None = Field(
+        default=None, description="The share that the policy approves or, with none, that is not labelled positive."
+    )
     approval_interval: Interval | None = Field(default=None, description="Its 95% interval.")
+    referral_rate: float | None = Field(default=None, description="The share that the policy refers, if there is one.")
     impact_ratio: float | None = Field(
         default=None, description="`approval_rate` over the column's highest. A figure, never a legal verdict."
     )
@@ -59,9 +64,13 @@ class SegmentCollector:
     def __init__(self, segmentation: Segmentation, tally: Callable[[Ints, Predictions, Floats | None], Tally]) -> None:
         self._segmentation, self._tally = segmentation, tally
         self._rounds: dict[int, list[Tally]] = defaultdict(list)
+        self._decided = np.zeros((len(segmentation.values), len(DECISIONS)))
 
-    def record(self, found: Round, predictions: Predictions) -> None:
+    def record(self, found: Round, predictions: Predictions, decisions: Ints | None) -> None:
+        """`decisions` are the policy's, if there is one."""
         codes = self._segmentation.codes[found.rows]
+        if decisions is not None:
+            np.add.at(self._decided, (codes, decisions), 1.0 if found.weights is None else found.weights)
         for code, members in enumerate(np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])):
             if len(members):
                 weights = None if found.weights is None else found.weights[members]
@@ -83,6 +92,9 @@ class SegmentCollector:
                 rows=pooled.rows,
                 positives=None if positives is None else int(positives[code]),
                 **figures_of(pooled, assessed.metrics, assessed.intervals),
+                **_approvals_by_policy(pooled, self._decided[code])
+                if self._decided.any()
+                else approvals_by_label(pooled),
             )
             found.append((segment, pooled))
         return found
@@ -94,14 +106,10 @@ def figures_of(tally: Tally, metrics: Metrics, intervals: Intervals) -> dict[str
     fields: dict[str, Any] = {"metrics": metrics, "intervals": intervals}
     if tally.positive is not None:
         ranking = tally.probabilities[tally.positive]
-        called, approved = (float(tally.totals[:, j].sum()) for j in (tally.positive, 1 - tally.positive))
-        approval_rate = approved / (approved + called)
         fields |= {
             "observed": ranking.positive_share,
             "observed_interval": positive_share_interval(tally, ranking),
             "mean_probability": ranking.mean,
-            "approval_rate": approval_rate,
-            "approval_interval": wilson(approval_rate, tally.effective_rows),
         }
         sizes = tally.counts.sum(axis=1) / tally.times_judged
         scarce = f"{sizes.min():.0f} of these rows {'is' if sizes.min() < 1.5 else 'are'}"
@@ -113,6 +121,26 @@ def figures_of(tally: Tally, metrics: Metrics, intervals: Intervals) -> dict[str
         elif metrics.auc is not None and sizes.min() < _FEW_OF_A_CLASS:
             reasons.append(f"Only {scarce}, so the interval for AUC is rough.")
     return fields | {"reason": " ".join(reasons) or None}
+
+
+def approvals_by_label(tally: Tally) -> dict[str, Any]:
+    """Returns the fields of a `Segment` that say who is approved, for a version with no policy."""
+    if tally.positive is None:
+        return NO_APPROVALS
+    return _approvals(tally, float(tally.totals[:, 1 - tally.positive].sum() / tally.totals.sum()), None)
+
+
+def _approvals_by_policy(tally: Tally, weights: Floats) -> dict[str, Any]:
+    shares = (weights / weights.sum()).tolist()
+    return _approvals(tally, shares[APPROVE], shares[REFER])
+
+
+def _approvals(tally: Tally, approved: float, referred: float | None) -> dict[str, Any]:
+    return {
+        "approval_rate": approved,
+        "approval_interval": wilson(approved, tally.effective_rows),
+        "referral_rate": referred,
+    }
 
 
 def with_impact_ratios(segments: Sequence[Segment]) -> list[Segment]:

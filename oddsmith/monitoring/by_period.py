@@ -18,10 +18,18 @@ from oddsmith.metrics.figures import Metrics, measure
 from oddsmith.metrics.outliers import find_outliers, outlier_warning
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.tally import Tally
-from oddsmith.monitoring.drift import ROWS_FOR_A_STEADY_INDEX, Stability, feature_counts, status
+from oddsmith.monitoring.drift import (
+    ROWS_FOR_A_STEADY_INDEX,
+    Stability,
+    feature_totals,
+    score_index,
+    score_totals,
+    stability_index,
+    status,
+)
 from oddsmith.monitoring.periods import ClassRates, NamedStability, PeriodFigures, Timeline
+from oddsmith.scoring.decision import APPROVE, DECISIONS, REFER
 from oddsmith.scoring.model import Model
-from oddsmith.scoring.population import round_for_binning
 
 MAX_PERIODS = 1000
 UNKNOWN = -1
@@ -41,6 +49,8 @@ class ScoredRows(NamedTuple):
     """(n,) False where the prediction means nothing, as the row is faulty."""
     y: Ints
     """(n,) indices into the classes, or `UNKNOWN`."""
+    decisions: Ints
+    """(n,) indices into `DECISIONS`."""
     weights: Floats | None = None
 
 
@@ -88,20 +98,21 @@ class _Bins:
     """One version's rows in the bins of its training rows: for each feature, and for each class that is judged."""
 
     model: Model
-    features: list[Ints]
-    scores: dict[int, Ints]
+    features: list[Floats]
+    scores: dict[int, Floats]
 
     @classmethod
     def of(cls, model: Model, block: ScoredRows, rows: Ints) -> Self:
-        values, unread, scored = block.values[rows], block.unread[rows].sum(axis=0), rows[block.scored[rows]]
-        features = [feature_counts(model, j, column, int(unread[j])) for j, column in enumerate(values.T)]
+        def weights_of(some: Ints) -> Floats | None:
+            return block.weights[some] if block.weights is not None and model.population.is_weighted else None
+
+        columns, scored = zip(block.values[rows].T, block.unread[rows].T, strict=True), rows[block.scored[rows]]
+        features = [feature_totals(model, j, *column, weights_of(rows)) for j, column in enumerate(columns)]
         # The training rows were binned before any calibration.
         answers = (
             model.uncalibrated.predict(block.values[scored]) if model.calibration else block.predictions.take(scored)
         )
-        probabilities, expected = round_for_binning(answers.probabilities), model.population.probabilities
-        judged = range(len(model.classes)) if model.positive is None else [model.positive]
-        return cls(model, features, {j: expected[j].counts(probabilities[:, j]) for j in judged})
+        return cls(model, features, score_totals(model, answers.probabilities, weights_of(scored)))
 
     def add(self, other: Self) -> None:
         self.features = [ours + theirs for ours, theirs in zip(self.features, other.features, strict=True)]
@@ -109,15 +120,7 @@ class _Bins:
 
     def feature_indices(self) -> dict[str, float]:
         pairs = zip(self.model.features, self.model.population.features, self.features, strict=True)
-        return {feature.name: expected.index_of(counts) for feature, expected, counts in pairs}
-
-    def score_index(self) -> float:
-        """Of the class that moved most. If no row was scored, all count as missing."""
-        expected = self.model.population.probabilities
-        return max(
-            expected[j].index_of(counts if counts.any() else expected[j].counts(np.empty(0), missing=1))
-            for j, counts in self.scores.items()
-        )
+        return {feature.name: stability_index(expected, counts) for feature, expected, counts in pairs}
 
 
 class _Period:
@@ -127,6 +130,7 @@ class _Period:
         self.name, self._classes, self._positive = name, classes, positive
         self._bins: dict[int, _Bins] = {}
         self._probability_sums = np.zeros(len(classes))
+        self._decided = np.zeros(len(DECISIONS))
         self._known: list[tuple[Ints, Predictions, Floats | None]] = []
 
     def add(self, version: int, model: Model | None, block: ScoredRows, rows: Ints) -> None:
@@ -136,6 +140,7 @@ class _Period:
         self.scored += len(scored)
         weights = np.ones(len(scored)) if block.weights is None else block.weights[scored]
         self._probability_sums += weights @ probabilities
+        self._decided += np.bincount(block.decisions[scored], weights, len(DECISIONS))
         if len(known := scored[block.y[scored] != UNKNOWN]):
             weights_known = None if block.weights is None else block.weights[known]
             self._known.append((block.y[known], block.predictions.take(known), weights_known))
@@ -164,6 +169,7 @@ class _Period:
             # Of two classes, only the positive one is ranked.
             expected = [ranked.get(j, 1 - sum(ranked.values())) for j in range(len(self._classes))]
             metrics, outcomes = Metrics.model_validate(measure(tally)), tally.rows
+        decided = (self._decided / self._decided.sum()).tolist() if self.scored and self._positive is not None else None
         rates = [
             ClassRates(mean_probability=mean, observed=share, expected=foreseen)
             for mean, share, foreseen in zip(means, observed, expected, strict=True)
@@ -173,8 +179,12 @@ class _Period:
             period=self.name,
             rows=self.rows.total(),
             versions=dict(sorted(self.rows.items())),
-            score=self._pooled({v: bins.score_index() for v, bins in self._bins.items()}) if self._bins else None,
+            score=self._pooled({v: score_index(bins.model, bins.scores) for v, bins in self._bins.items()})
+            if self._bins
+            else None,
             features=self._features(),
+            approval_rate=decided[APPROVE] if decided else None,
+            referral_rate=decided[REFER] if decided else None,
             outcomes=outcomes,
             outcome_share=outcomes / self.rows.total(),
             classes=dict(zip(self._classes, rates, strict=True)),

@@ -35,6 +35,10 @@ class PeriodFigures(ClassRates):
     versions: dict[int, int] = Field(description="The rows by the version that answered them.")
     score: Stability | None = Field(description="Of the probability. Null if the versions have been deleted.")
     features: list[NamedStability] = Field(description="Of each feature, against its version's training rows.")
+    approval_rate: float | None = Field(
+        default=None, description="The share that a policy approved or, with none, that was not labelled positive."
+    )
+    referral_rate: float | None = Field(default=None, description="The share that a policy referred.")
     outcomes: int = Field(description="The scored rows whose outcome is known.")
     outcome_share: float = Field(description="`outcomes` over `rows`. Recent periods are usually incomplete.")
     classes: dict[str, ClassRates] = Field(description="The rates of each class.")

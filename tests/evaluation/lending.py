@@ -7,6 +7,15 @@ from tests.harness import fresh_name, ok
 
 LOGISTIC = {"type": "logistic"}
 LATER = {"type": "out_of_time", "date_column": "opened", "from": "2023-01-01"}
+POLICY = {
+    "rules": [
+        {"name": "SIZE", "when": "loan > 9000", "decision": "decline", "text": "The loan is <too> large"},
+        {"name": "RISK", "when": "model.probability > 0.5", "decision": "decline"},
+        {"name": "DOUBT", "when": "model.probability > 0.4", "decision": "refer"},
+    ],
+    "offers": {"limit": "2 * loan"},
+    "reasons": [{"code": "R1", "text": "Past conduct", "features": ["x"]}],
+}
 
 
 def book(rows=1000, seed=0, shock=0.0):
@@ -17,7 +26,8 @@ def book(rows=1000, seed=0, shock=0.0):
     shocked = (opened >= np.datetime64("2023-04-01")) & (opened < np.datetime64("2023-07-01"))
     status = np.where(random.logistic(size=rows) < x - 1.5 + shock * shocked, "bad", "good")
     ids = [f"A{seed}-{row}" for row in range(rows)]
-    return pl.DataFrame({"application": ids, "opened": opened, "sex": sex, "x": x, "status": status})
+    loan = random.integers(500, 10_000, rows)
+    return pl.DataFrame({"application": ids, "opened": opened, "sex": sex, "x": x, "loan": loan, "status": status})
 
 
 def upload(service, frame):
@@ -27,6 +37,10 @@ def upload(service, frame):
 def train(service, dataset, **fields):
     defaults = {"features": ["x"], "positive_class": "bad", "threshold": 0.3, "classifier": LOGISTIC}
     return service.train(dataset, "status", **defaults | fields)
+
+
+def derive(service, reference, **changes):
+    return ok(service.http.post(f"/v1/models/{reference}/versions", json=changes), 201)
 
 
 def decide(service, name, frame, has_outcome=lambda answer: True):

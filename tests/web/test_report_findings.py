@@ -1,9 +1,9 @@
 """The report draws no conclusion that its figures do not bear out."""
 
+import polars as pl
 import pytest
 
-from tests.evaluation.lending import LATER, book, decide, evaluate, on, train, upload
-from tests.harness import ok
+from tests.evaluation.lending import LATER, POLICY, book, decide, derive, evaluate, on, train, upload
 from tests.web.support import post, visit
 
 ALL_CLEAR = "No check on these rows found anything wrong"
@@ -22,10 +22,6 @@ def shocked(service):
 
 def marked(page):
     return page.values("tr", "class").count("marked")
-
-
-def derive(service, reference, **changes):
-    return ok(service.http.post(f"/v1/models/{reference}/versions", json=changes), 201)
 
 
 def test_a_bad_quarter_is_named_and_marked_whichever_evaluation_is_shown(service, shocked):
@@ -104,3 +100,53 @@ def test_compare_starts_on_fair_rows_and_shows_types_and_thresholds(service, loa
     assert (form["models"], form["method"], form["test.dataset"]) == ([f"{name}@2", f"{name}@1"], "test", fair["id"])
     shown = {tuple(row[-2:]) for row in post(service, "/compare", form).tables["Ranking"][1:]}
     assert {(threshold, kind.split()[0]) for threshold, kind in shown} == {("0.3", "Logistic"), ("0.4", "Linear")}
+
+
+def test_the_document_says_how_the_model_was_built_and_what_it_decides(service, loans):
+    derived = {"outcome": "CASE WHEN status = 'bad' THEN 'bad' ELSE 'good' END", "flag": "loan > 9980"}
+    fields = {
+        "derive": derived,
+        "exclude": ["loan"],
+        "protected": ["sex"],
+        "purpose": "Cards <only>",
+        "limitations": "Not for loans",
+    }
+    name = service.train(loans, "outcome", classifier={"type": "scorecard"}, validate=HOLDOUT, **fields)["name"]
+    derive(service, name, policy=POLICY)
+    file = visit(service, f"/models/{name}@2/report.html")
+    for words in ("PurposeCards <only>", "LimitationsNot for loans", f"defined as {derived['outcome']}"):
+        assert words in file.text
+    assert {stage: row[0] for stage, row in file.rows("From columns to features").items()} == {
+        "Stage": "Columns",
+        "Columns in the dataset": "6",
+        "Derived from them": "+2",
+        "Identifiers and dates": "−2",
+        "Protected": "−1",
+        "The outcome, and what goes with it": "−2",
+        "Not offered to the model": "−1",
+        "Candidates": "2",
+        "Left off the card": "−1",
+        "Features": "1",
+    }
+    assert sum(int(row[2]) for row in file.tables["Score bands"][1:]) == 250
+    assert file.rows("Rules")["SIZE"] == ["decline", "loan > 9000", "The loan is <too> large"]
+    assert (file.rows("Offers")["limit"], file.rows("Reasons")["R1"]) == (["2 * loan"], ["Past conduct", "x"])
+    # Version 1 was judged without the policy, so its approvals are not this version's.
+    assert ("Decisions" in file.tables, file.rows("By sex")["f"][-1]) == (False, "–")
+    judged = evaluate(service, f"{name}@2", HOLDOUT)
+    assert f"Approved{judged['decisions'][0]['share']:.1%} by its policy" in visit(service, f"/models/{name}@2").text
+
+
+def test_a_likely_leak_is_not_praised(service):
+    leaky = upload(service, book().with_columns(recovered=(pl.col("status") == "bad") * pl.col("loan")))
+    text = visit(service, f"/models/{train(service, leaky, features=['x', 'recovered'])['name']}").text
+    assert ("very well" in text, "cannot be trusted" in text) == (False, True)
+
+
+def test_pairs_are_drawn(service):
+    frame = book(3000).with_columns(
+        status=pl.when((pl.col("x") > 0.5) != (pl.col("loan") > 5000)).then("status").otherwise(pl.lit("good"))
+    )
+    model = train(service, upload(service, frame), features=["x", "loan"], classifier={"type": "additive", "pairs": 1})
+    (source,) = (it for it in visit(service, f"/models/{model['name']}").values("img", "src") if "pairs" in it)
+    assert "What each pair of features adds" in service.http.get(source).text

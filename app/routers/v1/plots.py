@@ -87,6 +87,20 @@ async def plot_bins(context: TheContext, ref: ModelRef, extension: Extension, fe
     return Response(image, media_type=MEDIA_TYPES[extension])
 
 
+@router.get("/models/{ref}/plots/pairs.{extension}", **IMAGE)
+async def plot_pairs(
+    context: TheContext,
+    ref: ModelRef,
+    extension: Extension,
+    feature: Annotated[
+        str | None, Query(description="Only the pairs with this feature. By default, the 24 strongest.")
+    ] = None,
+) -> Response:
+    """A heat map of what each of an additive model's pairs adds to the log-odds."""
+    image = await context.helpers.run(plots.pairs_plot, context, ref, extension, feature)
+    return Response(image, media_type=MEDIA_TYPES[extension])
+
+
 @router.get("/models/{ref}/plots/points.{extension}", **IMAGE)
 async def plot_points(context: TheContext, ref: ModelRef, extension: Extension) -> Response:
     """The spread of a scorecard's points over the training rows of each class."""

@@ -11,6 +11,7 @@ from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import datasets, loading, models
 from app.services.reports import Reports
 from oddsmith.monitoring.drift import drift
+from oddsmith.scoring.expressions.tree import columns_behind
 from oddsmith.training.checks import require_columns
 
 REPORTS = Reports("drift_check", DriftCheck)
@@ -33,7 +34,9 @@ def start(context: Context, caller: Caller, request: DriftRequest) -> AnyJob:
 
 def _check(work: Work, payload: DriftPayload) -> Save:
     served = loading.load(work.context, payload.version_id)
-    found = drift(served.model, datasets.open_table(work.context, payload.dataset.id, served.model.schema.names))
+    weights = columns_behind([served.model.recipe.weight_column or ""], served.model.derived)
+    table = datasets.open_table(work.context, payload.dataset.id, [*served.model.schema.names, *weights])
+    found = drift(served.model, table)
     model = ModelId(name=served.name, version=served.version)
     return REPORTS.saver(work, DriftFindings(**dict(found), model=model, dataset=payload.dataset), served.id)
 

@@ -7,10 +7,11 @@ from app.schemas.evaluations import Curve, Evaluation, EvaluationFindings, Evalu
 from app.services.access.callers import Caller
 from app.services.analysis import judging
 from app.services.analysis.judging import JudgedModel, JudgingPayload, JudgingPlan
+from app.services.analysis.lineage import Lineage
 from app.services.context import Context
 from app.services.jobs import submission
 from app.services.jobs.submission import AnyJob, Save, Task, Work
-from app.services.registry import loading
+from app.services.registry import loading, models
 from app.services.reports import Reports
 from oddsmith.errors import Notice
 from oddsmith.evaluation.curves import CURVES, CurveName, class_in_question
@@ -29,6 +30,11 @@ _CHOSEN_IN_SAMPLE = Notice(
     code="judged_on_training_rows",
     message="This threshold was chosen on the training rows, where a flexible model looks better than it is. "
     "Choose it from a `cross_validation`.",
+)
+_MOVES_NO_DECISION = Notice(
+    code="policy_decides",
+    message="This version has a policy, and a threshold moves only its `label`. These rates are of the cut-off alone: "
+    "to decline by it, put it in a rule, where the other rules may turn more away.",
 )
 _BEAR_ON_A_THRESHOLD = (_CHOSEN_IN_SAMPLE.code, "overlaps_training", APPROVED_ONLY)
 
@@ -97,7 +103,12 @@ def restated(context: Context, evaluation_id: str, reference: str) -> Evaluation
         return evaluation
     tallies = tally_file.load(REPORTS.file(context, evaluation_id), evaluation.classes, len(evaluation.segments))
     labelled_by_score = evaluation.threshold is None and not has_chosen_threshold(model)
-    if evaluation.threshold != model.threshold and not labelled_by_score:
+    had_policy = evaluation.decisions is not None
+    if model.policy is None:
+        evaluation.decisions = None
+    elif evaluation.model not in Lineage.of(context, models.get(context, reference)).same_policy:
+        evaluation = evaluation.without_decisions()
+    if (evaluation.threshold != model.threshold and not labelled_by_score) or (had_policy and model.policy is None):
         evaluation = relabelled(evaluation, tallies, model.threshold)
     return regraded(evaluation, tallies[0], model.grades)
 
@@ -110,8 +121,12 @@ def _curve(context: Context, evaluation_id: str, name: CurveName, class_name: st
 
 def _best_threshold(context: Context, evaluation_id: str, goal: Goal) -> Choice:
     evaluation, tally = load(context, evaluation_id)
+    if goal.approval_rate is not None and tally.positive is not None:
+        loading.resolve(context, evaluation.model.reference).model.require_bad_positive("An approval rate")
     choice = choose_threshold(tally, goal)
     if isinstance(evaluation.method, OnTraining):
         choice.warnings.append(_CHOSEN_IN_SAMPLE)
+    if evaluation.decisions is not None:
+        choice.warnings.append(_MOVES_NO_DECISION)
     choice.warnings += [it for it in evaluation.warnings if it.code in _BEAR_ON_A_THRESHOLD]
     return choice

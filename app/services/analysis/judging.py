@@ -108,6 +108,12 @@ def _check_comparable(versions: Sequence[ModelVersion]) -> None:
     if repeated := {name for name in labels if labels.count(name) > 1}:
         raise InvalidError("repeated_model", f"`models` names {listing(sorted(repeated))} more than once.")
     for other in others:
+        if len({it.derived.get(first.target) for it in (first, other)} - {None}) > 1:
+            raise InvalidError(
+                "different_targets",
+                f"{first.reference} and {other.reference} derive {quote(first.target)} by different expressions. "
+                "Compare models of one target.",
+            )
         if (other.target, other.classes) != (first.target, first.classes):
             raise InvalidError(
                 "different_targets",

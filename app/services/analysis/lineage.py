@@ -18,6 +18,8 @@ class Lineage(NamedTuple):
 
     same_probabilities: list[ModelId]
     """The version itself, then the others, nearest first."""
+    same_policy: list[ModelId]
+    """Those of them that also decide as it does, if it has a policy."""
     same_ranking: list[ModelId]
     """Those with another calibration, or none."""
     calibrated_from: ModelId | None
@@ -32,10 +34,21 @@ class Lineage(NamedTuple):
                 .order_by(func.abs(VersionRow.version - own.version))
                 .limit(_MOST_VERSIONS)
             ).all()
-            alike = [row for row in rows if row.document.get("recalibration") == own.document.get("recalibration")]
+            alike = [row for row in rows if row.document.get("calibration") == own.document.get("calibration")]
             parent = min(alike, key=lambda row: row.version).document["derived_from"]
         return cls(
             [ModelId(name=row.name, version=row.version) for row in alike],
+            [
+                ModelId(name=row.name, version=row.version)
+                for row in alike
+                if _rules(row) == _rules(own) and version.policy
+            ],
             [ModelId(name=row.name, version=row.version) for row in rows if row not in alike],
             ModelId(**parent) if parent and version.calibration else None,
         )
+
+
+def _rules(row: VersionRow) -> tuple[object, object]:
+    """Returns what decisions follow from: the policy's rules, and the grades that they may read."""
+    policy = row.document.get("policy")
+    return policy and policy["rules"], row.document.get("grades")

@@ -121,6 +121,28 @@ def boundary_plot(
     return draw_boundary(model, _training_cases(context, version, model), across, up, version.reference, image_format)
 
 
+def pairs_plot(
+    context: Context, reference: str, image_format: Format, feature: str | None = None, ranks: slice = _ALL
+) -> bytes:
+    """Draws the strongest pairs, or those that hold one feature."""
+    from oddsmith.evaluation.plots.canvas import MOST_PANELS
+    from oddsmith.evaluation.plots.pairs import draw_pairs
+
+    version = models.get(context, reference)
+    pairs = getattr(_model(context, version).fitted, "pairs", ())
+    if not (chosen := [pair for pair in pairs if feature in (None, *(it.name for it in pair.features))]):
+        which = "" if feature is None else f" with {quote(feature)}"
+        raise InvalidError(
+            "no_pairs", f"{version.reference} has no pair{which}. An `additive` model may find some, with `pairs`."
+        )
+    return draw_pairs(chosen[ranks][:MOST_PANELS], str(version.positive_class), version.reference, image_format)
+
+
+def numeric_features(context: Context, reference: str) -> list[str]:
+    """Names the features that a boundary can be drawn over."""
+    return [it.name for it in loading.resolve(context, reference).model.features if it.type == "numeric"]
+
+
 def boundary_axes(context: Context, reference: str, x: str | None = None, y: str | None = None) -> tuple[str, str]:
     """The features that `boundary_plot` would draw."""
     return _axes(loading.resolve(context, reference).model, x, y)

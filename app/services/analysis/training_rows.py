@@ -40,9 +40,7 @@ class TrainingRows:
         if version.dataset is None:
             return None
         dataset = datasets.get(context, version.dataset.id)
-        return cls(
-            context, model, dataset, getattr(version, "held_out", None), log.get(context, version.reference).id_column
-        )
+        return cls(context, model, dataset, version.held_out, log.get(context, version.reference).id_column)
 
     def cases(self) -> Cases:
         table = datasets.open_table(self.context, self.dataset.id)

@@ -24,6 +24,8 @@ from oddsmith.evaluation.overlap import Overlap, overlap_warning
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.monitoring.by_period import UNKNOWN, Monitor, ScoredRows
 from oddsmith.monitoring.periods import Timeline
+from oddsmith.scoring.answers import Answers
+from oddsmith.scoring.decision import APPROVE, DECISIONS, DECLINE
 from oddsmith.scoring.expressions.tree import columns_behind
 from oddsmith.scoring.inputs.reading_warnings import reading_warnings
 from oddsmith.scoring.model import Model, log_odds_of
@@ -57,6 +59,7 @@ def of_log(work: Work, served: ServedModel, selection: Selection, period: Period
                     logged = logged._replace(values=values, unread=np.zeros(values.shape, dtype=bool))
                 monitor.add(version, model, logged)
     warnings = _version_warnings(served, history.layouts.keys() - layouts, layouts.keys() - kept)
+    warnings += outcome_bias.approved_only(history.column("declined").to_numpy()[latest], y[latest] != UNKNOWN)
     versions = history.column("version").to_numpy()
     for version, model in kept.items():
         answered = ids.filter(latest & (versions == version))
@@ -126,18 +129,22 @@ def _scored_rows(model: Model, table: Table, periods: NDArray[np.int32], y: Ints
     predictions = model.predict_unchecked(np.where(rows.faulty[:, None], model.typical_values, rows.values))
     scored = ~(rows.faulty | predictions.overflowed())
     predictions = model.with_log_odds(np.where(scored[:, None], rows.values, model.typical_values), predictions)
-    return ScoredRows(periods, rows.values, unread & np.isnan(rows.values), predictions, scored, y)
+    decisions = Answers(model, rows.inputs, rows.values, predictions, model.threshold).decisions
+    return ScoredRows(periods, rows.values, unread & np.isnan(rows.values), predictions, scored, y, decisions)
 
 
 def _logged_rows(frame: pl.DataFrame, layout: Layout, periods: NDArray[np.int32], y: Ints) -> ScoredRows:
-    values = np.empty((len(frame), len(layout.features)), order="F")
-    for j, (name, levels) in enumerate(layout.features.items()):
+    values = np.empty((len(frame), len(layout.inputs)), order="F")
+    for j, (name, levels) in enumerate(layout.inputs.items()):
         cells = frame[feature_column(name, levels)]
         values[:, j] = cells if levels is None else np.where(cells.is_null(), np.nan, _codes(cells, levels, UNSEEN))
     probabilities = np.column_stack([frame[PROBABILITY + name] for name in layout.classes])
     log_odds = None if layout.positive is None else log_odds_of(probabilities)
     predictions = Predictions(_codes(frame["label"], layout.classes), probabilities, None, log_odds=log_odds)
-    return ScoredRows(periods, values, np.zeros(values.shape, dtype=bool), predictions, np.ones(len(y), dtype=bool), y)
+    decisions = np.where(frame["declined"], DECLINE, _codes(frame["decision"], DECISIONS, APPROVE))
+    return ScoredRows(
+        periods, values, np.zeros(values.shape, dtype=bool), predictions, np.ones(len(y), dtype=bool), y, decisions
+    )
 
 
 def _codes(cells: pl.Series, levels: tuple[str, ...], other: float = UNKNOWN) -> Ints:

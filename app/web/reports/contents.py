@@ -12,8 +12,10 @@ from app.schemas.decisions import DecisionLog, MonitoringReport
 from app.schemas.drift_checks import DriftCheck
 from app.schemas.evaluations import Evaluation
 from app.schemas.models import ModelBrief, ModelVersion
+from app.schemas.replays import Replay
 from app.services.registry.abilities import Abilities
 from app.web.reports import evidence
+from app.web.reports.funnel import Stage, funnel
 from app.web.reports.slider import Slider
 from oddsmith.classifiers import summary_tables
 from oddsmith.classifiers.summary_tables import SummaryTable
@@ -21,12 +23,21 @@ from oddsmith.errors import Notice
 from oddsmith.evaluation.curve_points import BandPoint
 from oddsmith.evaluation.segments import Segment
 from oddsmith.monitoring.periods import PeriodFigures
+from oddsmith.scoring.outcomes import is_good_outcome
 from oddsmith.scoring.recipe import Recipe
 
 _MOST_CLASSES_OVERLAID = 7
 _ON_THE_CARD = ("offset", "factor", "constant_points")
 _FOUR_FIFTHS = 0.8
-_REMARKS = ("columns_left_out", "values_imputed", "rows_dropped", "feature_dropped", "undefined_metric", "codes_found")
+_REMARKS = (
+    "columns_left_out",
+    "values_imputed",
+    "rows_dropped",
+    "feature_dropped",
+    "undefined_metric",
+    "codes_found",
+    "leaks_left_out",
+)
 
 
 class View(BaseModel):
@@ -58,6 +69,7 @@ class Report:
     monitoring: MonitoringReport | None
     monitoring_reports: list[MonitoringReport]
     """Those that hold answers of the alike versions, newest first."""
+    replays: list[Replay]
     log: DecisionLog
     versions: Page[ModelBrief]
     promotion_warnings: list[Notice]
@@ -65,6 +77,7 @@ class Report:
     abilities: Abilities = field(default_factory=Abilities)
     slider: Slider | None = None
     bands: list[BandPoint] = field(default_factory=list)
+    numeric_features: list[str] = field(default_factory=list)
     axes: tuple[str, str] | None = None
 
     @cached_property
@@ -146,10 +159,6 @@ class Report:
         ]
 
     @property
-    def numeric_features(self) -> list[str]:
-        return [feature.name for feature in self.model.inputs if feature.type == "numeric"]
-
-    @property
     def drawn_features(self) -> list[str]:
         """Those whose effects can be drawn. A scorecard may have left some out."""
         if "characteristics" in self.model.summary:
@@ -159,9 +168,16 @@ class Report:
         return self.model.features if self.abilities.has_effects else []
 
     @property
-    def unused_columns(self) -> list[str]:
-        used = {*self.recipe.columns, *self.model.features, *self.recipe.protected}
-        return [name for name in self.dataset.column_names if name not in used] if self.dataset else []
+    def funnel(self) -> list[Stage]:
+        return funnel(self.model, self.recipe, self.dataset)
+
+    @property
+    def is_upside_down(self) -> bool:
+        """Whether its points or grades take the good outcome for the bad one, as an older version's may."""
+        model = self.model
+        if model.positive_class is None or not (model.grades or "characteristics" in model.summary):
+            return False
+        return is_good_outcome(model.target, tuple(model.classes), model.classes.index(model.positive_class))
 
     @cached_property
     def segments(self) -> dict[str, list[Segment]]:

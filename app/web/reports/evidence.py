@@ -35,7 +35,9 @@ def monitoring_reports(context: Context, versions: Sequence[ModelId]) -> list[Mo
     return [it for it in of_name.items if any(numbers.intersection(period.versions) for period in it.periods)]
 
 
-def evaluations_of(context: Context, versions: Sequence[ModelId], model: ModelVersion) -> list[Evaluation]:
+def evaluations_of(
+    context: Context, versions: Sequence[ModelId], model: ModelVersion, same_policy: Sequence[ModelId] = ()
+) -> list[Evaluation]:
     """Returns the fairest first; then by kind, the rows judged and the newest. How well the model did plays no part."""
     return sorted(
         newest(context, evaluations.REPORTS, versions),
@@ -44,6 +46,7 @@ def evaluations_of(context: Context, versions: Sequence[ModelId], model: ModelVe
             warns(it, APPROVED_ONLY),
             it.metrics.auc is None,
             has_intended_gap(it, model),
+            not (it.decisions and it.model in same_policy),
             _STRONGEST_FIRST.index(it.method.type),
             -it.rows,
         ),

@@ -38,9 +38,14 @@ def figures_of(context: Context, report: Report) -> dict[str, Figure]:
 def printable_figures_of(context: Context, report: Report) -> dict[str, Figure]:
     """Cuts each grid of features into sheets that fit a page: `effects`, then `effects 2` and so on."""
     figures = figures_of(context, report)
-    starts = range(0, min(len(report.drawn_features), _MOST_PANELS_PRINTED), _PANELS_ON_A_SHEET)
-    for name in ("bins", "effects"):
-        if (grid := figures.get(name)) and not report.view.feature:
+    features = 0 if report.view.feature else len(report.drawn_features)
+    for name, panels in {
+        "bins": features,
+        "effects": features,
+        "pairs": len(report.model.summary.get("pairs", ())),
+    }.items():
+        if grid := figures.get(name):
+            starts = range(0, min(panels, _MOST_PANELS_PRINTED), _PANELS_ON_A_SHEET)
             for sheet, start in enumerate(starts, 1):
                 draw = partial(grid.draw, ranks=slice(start, start + _PANELS_ON_A_SHEET))
                 figures[f"{name} {sheet}" if start else name] = grid._replace(draw=draw)
@@ -76,6 +81,8 @@ def _of_model(context: Context, report: Report) -> Named:
             yield figure("points", plots.points_plot)
     if report.drawn_features:
         yield figure("effects", plots.effects_plot, feature=feature)
+    if version.summary.get("pairs"):
+        yield figure("pairs", plots.pairs_plot)
     if version.tuning:
         yield figure("tuning", plots.tuning_plot)
     if report.axes:

@@ -22,7 +22,24 @@ class Finding(NamedTuple):
 
 
 def findings_of(report: Report) -> list[Finding]:
-    return [*_of_segments(report), *_of_impact(report), *_of_grades(report), *_of_drift(report), *_of_periods(report)]
+    checks = _of_direction, _of_segments, _of_impact, _of_grades, _of_drift, _of_periods
+    return [finding for check in checks for finding in check(report)]
+
+
+def _of_direction(report: Report) -> Iterator[Finding]:
+    if report.is_upside_down:
+        model = report.model
+        (bad,) = (name for name in model.classes if name != model.positive_class)
+        result = (
+            "the riskiest get the most points"
+            if "characteristics" in model.summary
+            else "the riskiest get the best grade"
+        )
+        words = (
+            f"Its positive class, {model.positive_class}, is the good outcome. So {result}, and “approved” in this "
+            f"report means answered {bad}. Do not lend by it: train it again with {bad} as the positive class."
+        )
+        yield Finding("Upside down", words, "fit" if "characteristics" in model.summary else "grades")
 
 
 def _of_segments(report: Report) -> Iterator[Finding]:

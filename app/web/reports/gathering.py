@@ -5,7 +5,7 @@ import anyio
 from app.schemas.common import Paging
 from app.schemas.models import ModelVersion
 from app.services.access import audit, callers
-from app.services.analysis import drift_checks, evaluations, plots
+from app.services.analysis import drift_checks, evaluations, plots, replays
 from app.services.analysis.lineage import Lineage
 from app.services.context import Context
 from app.services.decisions import log
@@ -20,6 +20,7 @@ from oddsmith.errors import InvalidError, Notice
 from oddsmith.evaluation.curve_points import BandPoint
 from oddsmith.evaluation.curves import CurveName
 
+_REPLAYS_LISTED = 5
 # A dataset or a key may share the model's name, and retention writes an entry every hour.
 _EVENTS = [
     *(f"model.{deed}" for deed in ("trained", "imported", "derived", "calibrated", "promoted", "deleted")),
@@ -39,7 +40,8 @@ async def gather(context: Context, reference: str, view: View) -> Report:
         report.slider = await threshold_slider(context, report.evaluation, model.threshold)
         bands = await evaluations.curve(context, report.evaluation.id, CurveName.BANDS)
         report.bands = [it for it in bands.points if isinstance(it, BandPoint)]
-    if len(numeric := report.numeric_features) == 2:
+    report.numeric_features = numeric = await context.helpers.run(plots.numeric_features, context, model.reference)
+    if len(numeric) == 2:
         report.axes = numeric[0], numeric[1]
     elif len(numeric) > 2:
         x, y = (picked(numeric, position, "feature") if position else None for position in (view.x, view.y))
@@ -50,7 +52,7 @@ async def gather(context: Context, reference: str, view: View) -> Report:
 def read_stored(context: Context, reference: str, view: View) -> Report:
     model = models.get(context, reference)
     lineage = Lineage.of(context, model)
-    judged = evidence.evaluations_of(context, lineage.same_probabilities, model)
+    judged = evidence.evaluations_of(context, lineage.same_probabilities, model, lineage.same_policy)
     evaluation = evaluations.REPORTS.get(context, view.evaluation) if view.evaluation else next(iter(judged), None)
     if evaluation and evaluation.model not in lineage.same_probabilities:
         raise InvalidError(
@@ -72,6 +74,7 @@ def read_stored(context: Context, reference: str, view: View) -> Report:
         drift_checks=evidence.newest(context, drift_checks.REPORTS, lineage.same_probabilities),
         monitoring=next((it for it in watched if it.id == view.monitoring), next(iter(watched), None)),
         monitoring_reports=watched,
+        replays=replays.REPORTS.page(context, Paging(limit=_REPLAYS_LISTED), model.reference).items,
         log=log.get(context, model.reference),
         versions=models.list_briefs(context, Paging(limit=evidence.LISTED), model.name),
         promotion_warnings=_promotion_warnings(context, model),
