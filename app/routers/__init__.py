@@ -15,6 +15,7 @@ from app.routers.v1 import (
     monitoring,
     plots,
     predictions,
+    replays,
     scorings,
     screenings,
 )
@@ -31,6 +32,7 @@ ROUTERS = [
     exports.router,
     evaluations.router,
     comparisons.router,
+    replays.router,
     plots.router,
     scorings.router,
     drift_checks.router,

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.jobs import ledger
 from app.jobs.ledger import Claim
-from app.services.analysis import comparisons, drift_checks, evaluations, screenings
+from app.services.analysis import comparisons, drift_checks, evaluations, replays, screenings
 from app.services.context import Context
 from app.services.decisions import monitoring, snapshots, upkeep
 from app.services.jobs.submission import Task, Work
@@ -23,6 +23,7 @@ TASKS: list[Task[Any]] = [
     calibrations.TASK,
     evaluations.TASK,
     comparisons.TASK,
+    replays.TASK,
     scorings.TASK,
     drift_checks.TASK,
     snapshots.TASK,
