@@ -54,11 +54,11 @@ class Client(Connection):
         if isinstance(data, str | os.PathLike):
             name = name or re.sub(r"[^A-Za-z0-9._-]+", "-", Path(data).stem).strip("._-")[:100] or "data"
             with Path(data).open("rb") as file:
-                return _heeded(self.send_file(route("datasets"), file, name=name, **reading))
+                return _with_warnings(self.send_file(route("datasets"), file, name=name, **reading))
         from oddsmith import tables
 
         content, settings = tables.as_file(data, reading)
-        return _heeded(self.send_file(route("datasets"), io.BytesIO(content), name=name or "data", **settings))
+        return _with_warnings(self.send_file(route("datasets"), io.BytesIO(content), name=name or "data", **settings))
 
     def datasets(self) -> list[Json]:
         """Every dataset, newest first."""
@@ -71,7 +71,7 @@ class Client(Connection):
     def subset(self, dataset: Reference, name: str, where: Sequence[Mapping[str, Any]]) -> Json:
         """A new dataset of the rows that meet every condition: `[{"column": "age", "op": ">=", "value": 21}]`."""
         body = {"name": name, "where": where}
-        return _heeded(self.request("POST", route("datasets/{}/subsets", _id(dataset)), body))
+        return _with_warnings(self.request("POST", route("datasets/{}/subsets", _id(dataset)), body))
 
     def delete_dataset(self, dataset: Reference) -> None:
         """Deletes a dataset that no model needs."""
@@ -81,12 +81,20 @@ class Client(Connection):
         """The types of classifier, with their settings and when to choose each."""
         return self.items(route("classifiers"))
 
-    def train(self, name: str, dataset: Reference, target: str, classifier: Choice = "logistic", **recipe: Any) -> Json:
+    def screen(self, dataset: Reference, target: str, **fields: Any) -> Json:
+        """Each column's information value, bins and flags, strongest first."""
+        body = {"dataset": _id(dataset), "target": target, **fields}
+        return _with_warnings(self.run(route("screenings"), body, "Screening"))
+
+    def train(
+        self, name: str, dataset: Reference, target: str, classifier: Choice | None = None, **recipe: Any
+    ) -> Json:
         """Fits a new version. With `validate="cross_validation"`, its `evaluation` is the id of one."""
-        body = {"name": name, "dataset": _id(dataset), "target": target, "classifier": _typed(classifier), **recipe}
+        body = {"name": name, "dataset": _id(dataset), "target": target, **recipe}
+        body["classifier"] = classifier and _typed(classifier)
         if recipe.get("validate"):
             body["validate"] = _method(recipe["validate"])
-        return _heeded(self.run(route("models"), body, "Training"))
+        return _with_warnings(self.run(route("models"), body, "Training"))
 
     def models(self) -> list[Json]:
         """The newest version under each name."""
@@ -101,19 +109,19 @@ class Client(Connection):
         return self.request("GET", route("models/{}", _version(model)))
 
     def derive(self, model: Reference, **fields: Any) -> Json:
-        """A new version with the same fit, and another `threshold` or other `grades`."""
-        return _heeded(self.request("POST", route("models/{}/versions", _version(model)), fields))
+        """A new version with the same fit, and another `threshold`, other `grades` or another `policy`."""
+        return _with_warnings(self.request("POST", route("models/{}/versions", _version(model)), fields))
 
     def calibrate(self, model: Reference, method: Mapping[str, Any], *, promote: bool = False) -> Json:
         """A new version whose probabilities are moved, as by `{"type": "base_rate", "rate": 0.02}`."""
         body = {"model": _version(model), "method": _method(method), "promote": promote}
-        return _heeded(self.run(route("calibrations"), body, "Calibrating"))
+        return _with_warnings(self.run(route("calibrations"), body, "Calibrating"))
 
     def promote(self, model: Reference, alias: str = "live") -> Json:
         """Points an alias at a version. It warns if callers would find the model's classes or columns changed."""
         version = self.model(model)
         path = route("models/{}/aliases/{}", version["name"], alias)
-        return _heeded(self.request("PUT", path, {"version": version["version"]}))
+        return _with_warnings(self.request("PUT", path, {"version": version["version"]}))
 
     def delete_model(self, model: Reference) -> None:
         """Deletes one version, or with a bare name every version, and their reports."""
@@ -122,7 +130,7 @@ class Client(Connection):
     def evaluate(self, model: Reference, method: Choice = "cross_validation", **fields: Any) -> Json:
         """Judges a model by resampling, or on other rows with `{"type": "test", "dataset": …}`."""
         body = {"model": _version(model), "method": _method(method), **fields}
-        return _heeded(self.run(route("evaluations"), body, "Evaluating"))
+        return _with_warnings(self.run(route("evaluations"), body, "Evaluating"))
 
     def evaluation(self, evaluation: Reference) -> Json:
         """A stored evaluation."""
@@ -138,19 +146,27 @@ class Client(Connection):
 
     def threshold(self, evaluation: Reference, **goal: float) -> Json:
         """The best threshold for a goal, such as `approval_rate=0.8` or `min_sensitivity=0.9`."""
-        return _heeded(self.request("GET", route("evaluations/{}/threshold", _id(evaluation)), **goal))
+        return _with_warnings(self.request("GET", route("evaluations/{}/threshold", _id(evaluation)), **goal))
 
     def compare(self, models: Sequence[Reference], method: Choice = "cross_validation", **fields: Any) -> Json:
         """Ranks models on the same rows and folds."""
         body = {"models": list(map(_version, models)), "method": _method(method), **fields}
-        return _heeded(self.run(route("comparisons"), body, "Comparing"))
+        return _with_warnings(self.run(route("comparisons"), body, "Comparing"))
+
+    def replay(self, model: Reference, against: Reference, dataset: Reference | None = None, **fields: Any) -> Json:
+        """Decides a dataset's rows, or else the logged ones, by both versions, and counts who is swapped."""
+        body = {"model": _version(model), "against": _version(against), "dataset": dataset and _id(dataset), **fields}
+        return _with_warnings(self.run(route("replays"), body, "Replaying"))
 
     @overload
     def predict(self, model: Reference, rows: Records, threshold: float | None = None) -> list[Json]: ...
     @overload
     def predict(self, model: Reference, rows: AnyFrame, threshold: float | None = None) -> AnyFrame: ...
     def predict(self, model: Reference, rows: Any, threshold: float | None = None) -> Any:
-        """Each row's `label` and `probability`, as the kind of table that was given. A faulty row refuses them all."""
+        """Each row's `label`, `probability` and any `decision`, as the kind of table that was given.
+
+        A faulty row refuses them all.
+        """
         from oddsmith import tables
 
         if not tables.is_frame(rows):
@@ -170,17 +186,20 @@ class Client(Connection):
         from oddsmith import tables
 
         body = {"model": _version(model), "dataset": _id(dataset), **fields}
-        scoring = _heeded(self.run(route("scorings"), body, "Scoring"))
+        scoring = _with_warnings(self.run(route("scorings"), body, "Scoring"))
         return tables.from_parquet(b"".join(self.download(route("scorings/{}/rows", scoring["id"]), format="parquet")))
 
     def check_drift(self, model: Reference, dataset: Reference) -> Json:
         """How far a dataset's score and features have moved from the training rows."""
         body = {"model": _version(model), "dataset": _id(dataset)}
-        return _heeded(self.run(route("drift-checks"), body, "Checking drift"))
+        return _with_warnings(self.run(route("drift-checks"), body, "Checking drift"))
 
-    def start_log(self, name: str, id_column: str, retention_days: float | None = None) -> Json:
-        """From now on, records each row that a version of this name answers."""
-        body = {"id_column": id_column, "retention_days": retention_days}
+    def start_log(self, name: str, id_column: str, retention_days: float | None = None, **fields: Any) -> Json:
+        """From now on, records each row that a version of this name answers, and the further columns in `keep`.
+
+        A retention that would remove entries is refused as `would_delete`, unless `confirm=True`.
+        """
+        body = {"id_column": id_column, "retention_days": retention_days, **fields}
         return self.request("PUT", route("models/{}/log", name), body)
 
     def stop_log(self, name: str) -> None:
@@ -194,6 +213,10 @@ class Client(Connection):
     def decisions(self, name: str, case_id: object) -> list[Json]:
         """What was answered for one id, newest first."""
         return self.items(route("models/{}/log/{}", name, case_id))
+
+    def holders(self, name: str, case_id: object) -> Json:
+        """The datasets and other models' logs that hold an id, which `erase` leaves as they are."""
+        return self.request("GET", route("models/{}/log-holders/{}", name, case_id))
 
     def erase(self, name: str, case_id: object) -> None:
         """Removes an id's decisions and outcome from the log. Earlier snapshots and backups keep them."""
@@ -210,7 +233,7 @@ class Client(Connection):
     def snapshot(self, model: str, name: str, *, start: object = None, end: object = None) -> Json:
         """A dataset of each logged id's latest row and its outcome, optionally between two times."""
         body = {"model": model, "name": name, "from": start, "to": end}
-        return _heeded(self.run(route("log-snapshots"), body, "Taking a snapshot"))
+        return _with_warnings(self.run(route("log-snapshots"), body, "Taking a snapshot"))
 
     def monitor(
         self,
@@ -225,7 +248,7 @@ class Client(Connection):
         """Stability and accuracy by period: of the log between two times, or of a dataset with a `date_column`."""
         body: Json = {"model": _version(model), "period": period, "dataset": dataset and _id(dataset)}
         body |= {"date_column": date_column, "from": start, "to": end}
-        return _heeded(self.run(route("monitoring-reports"), body, "Monitoring"))
+        return _with_warnings(self.run(route("monitoring-reports"), body, "Monitoring"))
 
     def export(self, model: Reference, path: FilePath) -> None:
         """Saves a version as the file that `oddsmith.load` and `import_model` take."""
@@ -241,7 +264,7 @@ class Client(Connection):
     def import_model(self, path: FilePath, name: str, *, promote: bool = False) -> Json:
         """Adds an exported file as a new version."""
         with Path(path).open("rb") as file:
-            return _heeded(self.send_file(route("model-imports"), file, name=name, promote=promote))
+            return _with_warnings(self.send_file(route("model-imports"), file, name=name, promote=promote))
 
     def _predictions(self, model: Reference, body: Json) -> list[Json]:
         reply = self.exchange(route("models/{}/predict", _version(model)), encode(body), "application/json")
@@ -264,6 +287,6 @@ def _method(choice: Choice) -> Json:
     return {name: _id(value) if name == "dataset" else value for name, value in _typed(choice).items()}
 
 
-def _heeded(reply: Json) -> Json:
+def _with_warnings(reply: Json) -> Json:
     warn(reply.get("warnings", ()), stacklevel=3)
     return reply

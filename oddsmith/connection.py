@@ -118,8 +118,8 @@ class Connection:
                 task = bar.add_task(title, total=1)
                 while not job["finished_at"]:
                     job = self.request("GET", route("jobs/{}", job["id"]), wait=_POLL_SECONDS)
-                    waiting = " (waiting for a worker)" if job["status"] == "queued" else ""
-                    bar.update(task, completed=job["progress"], description=title + waiting)
+                    stage = "waiting for a worker" if job["status"] == "queued" else job.get("stage")
+                    bar.update(task, completed=job["progress"], description=f"{title}: {stage}" if stage else title)
         except KeyboardInterrupt as interrupt:
             # With the same key, an interrupted start can be repeated to learn which job it made.
             job = job or self._json("POST", path, body, {}, key)
@@ -199,7 +199,8 @@ class Connection:
     def _bar(self) -> Progress:
         console = Console(stderr=True)
         is_shown = self._progress and (console.is_terminal or console.is_jupyter)
-        columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        title = TextColumn("{task.description}", markup=False)
+        columns = title, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
         return Progress(*columns, console=console, transient=True, disable=not is_shown)
 
 

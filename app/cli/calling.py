@@ -23,6 +23,7 @@ _HINTS = {
     "key_required": "This command takes the key from ODDSMITH_API_KEY.",
     "not_oddsmith": "Check ODDSMITH_URL.",
     "unreachable": "Start `oddsmith serve`, or point ODDSMITH_URL at a running service.",
+    "would_delete": "On the command line, that is --confirm.",
 }
 # The service advises routes, where a terminal has commands.
 _COMMANDS_BY_ROUTE = {

@@ -1,5 +1,6 @@
-"""Commands that make model versions."""
+"""Commands that look for predictors and make model versions."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -7,26 +8,36 @@ import click
 from app.cli import options, parsing
 from app.cli.calling import connect, dataset_of
 from app.cli.parsing import given
-from app.cli.reports import evaluations, models
-from app.cli.terminal import Json, say, show, warn
+from app.cli.reports import evaluations, models, screenings
+from app.cli.request_flags import RequestCommand
+from app.cli.terminal import Json, note, say, show, warn
 from oddsmith import OddsmithError
 
-_FOLDS = 10
 _VALIDATION_ERRORS = ("too_many_folds", "class_too_small", "class_in_one_fold")
 
 
-@click.command()
+@click.command(cls=RequestCommand, request="app.schemas.screenings:ScreeningRequest", composed=("dataset",))
 @click.argument("data")
-@click.option("-t", "--target", required=True, help="The column to predict.")
+@click.option("--bins", "binned", multiple=True, metavar="COLUMN", help="Show this column's bins too; repeatable.")
+@options.reading
+@options.as_json
+def screen(data: str, binned: tuple[str, ...], reading: Json, as_json: bool, **fields: Any) -> None:
+    """Show how much each column tells of the target, strongest first.
+
+    It also flags leaks, identifiers, codes and sensitive columns. DATA is a file, or the name of a dataset.
+    """
+    with connect() as client:
+        found = client.screen(dataset_of(client, data, reading), **given(**fields))
+    if absent := set(binned) - {column["name"] for column in found["columns"]}:
+        note(f"{min(absent)!r} was not screened, so it has no bins.")
+    show(found, as_json, partial(screenings.screening, binned=binned))
+
+
+@click.command(cls=RequestCommand, request="app.schemas.models:TrainingRequest", composed=("dataset", "validate"))
+@click.argument("data")
 @click.option("-n", "--name", help="The model's name.  [default: the dataset's]")
-@click.option(
-    "-f", "--feature", "features", multiple=True, help="A column to predict from; repeatable.  [default: all]"
-)
-@click.option("-x", "--exclude", multiple=True, help="A column to leave out of the default features; repeatable.")
-@click.option("--protected", multiple=True, help="A column to judge by, and never to predict from; repeatable.")
-@click.option("--categorical", multiple=True, help="A numeric column to treat as levels; repeatable.")
-@click.option("--weight-column", help="A column of sampling weights.")
-@click.option("-c", "--classifier", default="logistic", show_default=True, help="`oddsmith classifiers` lists them.")
+@click.option("-c", "--classifier", help="`oddsmith classifiers` lists them. By default one is chosen for you.")
+@click.option("--form", help="What may be chosen for you: scorecard, readable or any.")
 @click.option(
     "--set",
     "settings",
@@ -48,73 +59,81 @@ _VALIDATION_ERRORS = ("too_many_folds", "class_too_small", "class_in_one_fold")
     multiple=True,
     callback=parsing.transforms,
     metavar="COLUMN:STEP",
-    help="A feature's step: special=-7,-8, clip=0.01,0.99, log, spline=4, cuts=24,36, pool=0.01 or "
-    "monotone=increasing; repeatable.",
+    help="A feature's step: special=-7,-8, clip=0.01,0.99, log, spline=4, cuts=24,36, pool=0.01, "
+    "groups=own,parents or monotone=increasing; repeatable.",
 )
 @click.option("--expand", type=int, metavar="DEGREE", help="Add powers and products of the features.")
-@click.option(
-    "--missing",
-    type=click.Choice(["drop", "impute", "indicate", "error"]),
-    help="For incomplete rows.  [default: by classifier]",
-)
-@click.option(
-    "--unseen", type=click.Choice(["error", "average"]), help="For a new level when scoring.  [default: by classifier]"
-)
-@click.option("--standardize/--no-standardize", default=None, help="Scale numeric features.  [default: by classifier]")
-@click.option("--positive-class", help="Whose probability is reported.  [default: the last]")
-@options.threshold
+@click.option("--select", is_flag=True, help="Keep only the features that add most to each other.")
+@click.option("--max-features", type=int, help="Select at most this many.")
+@click.option("--keep", multiple=True, help="A feature that selection must keep; repeatable.")
 @options.grades
-@click.option("--folds", type=click.IntRange(0), help=f"Of the cross-validation; 0 skips it.  [default: {_FOLDS}]")
+@click.option("--folds", type=click.IntRange(0), help="Of the cross-validation; 0 skips it.  [default: 10]")
+@click.option("--holdout", type=float, callback=parsing.share, help="Validate on this share of the rows instead.")
 @options.date_column
 @options.start
-@click.option("--seed", type=int, default=0, help="The same seed gives the same numbers.")
 @options.promote
 @options.reading
 @options.as_json
-def train(
-    data: str,
-    name: str | None,
-    classifier: str,
-    settings: Json,
-    tune: Json,
-    expand: int | None,
-    folds: int | None,
-    date_column: str | None,
-    start: str | None,
-    reading: Json,
-    as_json: bool,
-    **recipe: Any,
-) -> None:
+def train(data: str, name: str | None, reading: Json, as_json: bool, **flags: Any) -> None:
     """Upload a table, fit a model and validate it.
 
-    DATA is a file of any kind that `oddsmith upload` takes, or the name of a dataset.
+    DATA is a file of any kind that `oddsmith upload` takes, or the name of a dataset. Only --target is needed.
     """
-    validation = _validation(folds, date_column, start, recipe["seed"])
-    recipe |= {
-        "classifier": {**settings, "type": classifier},
-        "tune": tune and {"grid": tune},
-        "expand": None if expand is None else {"degree": expand},
-    }
+    request = _training_request(**flags)
     with connect() as client:
         dataset = dataset_of(client, data, reading)
         try:
-            version = client.train(name or dataset["name"], dataset, **given(**recipe, validate=validation))
+            version = client.train(name or dataset["name"], dataset, **request)
         except OddsmithError as error:
-            if validation and error.code in _VALIDATION_ERRORS:
+            if "validate" in request and error.code in _VALIDATION_ERRORS:
                 error.add_note("No version was kept. --folds sets the folds, and --folds 0 trains without validating.")
             raise
-        found = client.evaluation(version["evaluation"]) if validation else None
+        found = client.evaluation(version["evaluation"]) if version["evaluation"] else None
     show({"model": version, "evaluation": found}, as_json, _trained)
 
 
-def _validation(folds: int | None, date_column: str | None, start: str | None, seed: int) -> Json | None:
-    if date_column or start:
-        if not (date_column and start) or folds is not None:
-            raise click.UsageError("--date-column and --from go together, and take the place of --folds.")
-        return {"type": "out_of_time", "date_column": date_column, "from": start}
+def _training_request(
+    *,
+    classifier: str | None,
+    form: str | None,
+    settings: Json,
+    tune: Json,
+    expand: int | None,
+    select: bool,
+    max_features: int | None,
+    keep: tuple[str, ...],
+    folds: int | None,
+    holdout: float | None,
+    date_column: str | None,
+    start: str | None,
+    **fields: Any,
+) -> Json:
+    """Composes the fields that take several flags, or a shorter spelling than JSON."""
+    if (settings or tune) and not classifier:
+        raise click.UsageError("--set and --tune are for the settings of one --classifier. Name it.")
+    request = given(
+        **fields,
+        classifier=(given(type=classifier or (form and "auto"), form=form) | settings) or None,
+        tune={"grid": tune} if tune else None,
+        expand=given(degree=expand) or None,
+        validate=_validation(folds, holdout, date_column, start, fields["seed"]),
+    )
+    selection = given(max_features=max_features, keep=keep)
+    return request | {"select": selection} if select or selection else request
+
+
+def _validation(
+    folds: int | None, holdout: float | None, date_column: str | None, start: str | None, seed: int | None
+) -> Json | None:
+    if len(given(folds=folds, holdout=holdout, dated=date_column or start)) > 1 or bool(date_column) != bool(start):
+        raise click.UsageError("Give one of --folds, --holdout, and --date-column and --from, which go together.")
     if folds == 1:
         raise click.BadParameter("Give 2 or more, or 0 to skip cross-validation.", param_hint="--folds")
-    return None if folds == 0 else {"type": "cross_validation", "folds": folds or _FOLDS, "seed": seed}
+    if date_column:
+        return {"type": "out_of_time", "date_column": date_column, "from": start}
+    if holdout is not None:
+        return given(type="holdout", fraction=holdout, seed=seed)
+    return None if folds == 0 else given(type="cross_validation", folds=folds, seed=seed)
 
 
 def _trained(trained: Json) -> None:
@@ -127,16 +146,15 @@ def _trained(trained: Json) -> None:
     models.standing(trained["model"])
 
 
-@click.command()
+@click.command(cls=RequestCommand, request="app.schemas.models:ThresholdRequest")
 @click.argument("model")
-@options.threshold
 @options.grades
 @options.promote
 @options.as_json
 def derive(model: str, promote: bool, as_json: bool, **changes: Any) -> None:
-    """Keep another threshold or grades as a new version, with no refit."""
+    """Keep another threshold, grades or policy as a new version, with no refit."""
     if not given(**changes):
-        raise click.UsageError("Give --threshold, --grades or both.")
+        raise click.UsageError("Give what is to change, such as --threshold, --grades or --policy.")
     with connect() as client:
         show(client.derive(model, promote=promote, **given(**changes)), as_json, _adjusted)
 
@@ -184,4 +202,4 @@ def _adjusted(version: Json) -> None:
     models.standing(version)
 
 
-COMMANDS = [train, derive, calibrate]
+COMMANDS = [screen, train, derive, calibrate]

@@ -9,7 +9,8 @@ import oddsmith
 from app.cli import options, parsing
 from app.cli.calling import connect, dataset_of
 from app.cli.parsing import given
-from app.cli.reports import evaluations, models
+from app.cli.reports import evaluations, models, replays
+from app.cli.request_flags import RequestCommand
 from app.cli.terminal import Json, note, say, show
 
 _SETTINGS_BY_METHOD = {
@@ -55,7 +56,7 @@ def _method(
         return {"type": "test", "dataset": dataset_of(client, test, reading)}
     dating = _SETTINGS_BY_METHOD["out_of_time"]
     method = method or ("out_of_time" if dating & settings.keys() else "cross_validation")
-    if stray := given(**settings, read=reading).keys() - _SETTINGS_BY_METHOD[method]:
+    if stray := given(**settings, read=reading or None).keys() - _SETTINGS_BY_METHOD[method]:
         raise click.UsageError(f"--{min(stray).replace('_', '-')} does not apply to --method {method}.")
     if method == "out_of_time" and dating - settings.keys():
         raise click.UsageError("Out of time needs both --date-column and --from.")
@@ -113,4 +114,24 @@ def threshold(model: str, evaluation_id: str | None, as_json: bool, **goal: floa
         say(f"To keep it: oddsmith derive {version} --threshold {choice['threshold']!r}")
 
 
-COMMANDS = [evaluate, compare, threshold]
+@click.command(cls=RequestCommand, request="app.schemas.replays:ReplayRequest", composed=("dataset",))
+@click.argument("model")
+@click.argument("data", required=False)
+@click.option("--against", metavar="MODEL", help="The version to hold it against.  [default: its name's live one]")
+@options.reading
+@options.as_json
+def replay(model: str, data: str | None, against: str | None, reading: Json, as_json: bool, **fields: Any) -> None:
+    """Decide past applications by two versions, and show who is swapped.
+
+    The rows are those of the decision log, or of DATA: a file or a dataset.
+    """
+    if reading and data is None:
+        raise click.UsageError("--read needs DATA.")
+    with connect() as client:
+        version = client.model(model)  # A mistyped name should not cost an upload.
+        incumbent = client.model(against or version["name"])
+        dataset = None if data is None else dataset_of(client, data, reading)
+        show(client.replay(version, incumbent, dataset, **given(**fields)), as_json, replays.replay)
+
+
+COMMANDS = [evaluate, compare, threshold, replay]

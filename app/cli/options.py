@@ -21,8 +21,8 @@ reading = click.option(
     multiple=True,
     callback=parsing.texts,
     metavar="NAME=VALUE",
-    help="Override how the file is read: format, encoding, delimiter, decimal, date_order, header_row, sheet, types, "
-    "missing_values, extra_missing_values or skip_bad_lines; repeatable.",
+    help="Override how the file is read: format, encoding, delimiter, decimal, date_order, two_digit_years, "
+    "header_row, sheet, types, missing_values, extra_missing_values or skip_bad_lines; repeatable.",
 )
 grades = click.option(
     "--grades",

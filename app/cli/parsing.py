@@ -2,9 +2,11 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,7 +19,7 @@ _COMPARISON = re.compile(r"(?s)\s*(<=|>=|!=|==?|<|>)\s*(.+)|\s+(in)\s+(.+)|\s+(m
 
 def given(**fields: Any) -> Json:
     """The flags that were set, so that the service's own defaults apply to the rest."""
-    return {name: value for name, value in fields.items() if value not in (None, (), [], {})}
+    return {name: value for name, value in fields.items() if value not in (None, ())}
 
 
 def texts(_context: click.Context, _option: click.Parameter, pairs: Sequence[str]) -> dict[str, list[str]]:
@@ -31,6 +33,27 @@ def texts(_context: click.Context, _option: click.Parameter, pairs: Sequence[str
     return found
 
 
+def named_texts(context: click.Context, option: click.Parameter, pairs: Sequence[str]) -> Json | None:
+    """From `burden = 12 * instalment / income`."""
+    found = {name.strip(): values[0].strip() for name, values in texts(context, option, pairs).items()}
+    if len(found) < len(pairs):
+        raise click.BadParameter("A name is given twice.")
+    return found or None
+
+
+def document(_context: click.Context, _option: click.Parameter, source: str | None) -> Any:
+    """From JSON itself, or from the path of a JSON or TOML file."""
+    if source is None:
+        return None
+    try:
+        if source.lstrip().startswith(("{", "[")):
+            return json.loads(source)
+        content = Path(source).read_bytes()
+        return tomllib.loads(content.decode("utf-8-sig")) if source.lower().endswith(".toml") else json.loads(content)
+    except (OSError, ValueError, RecursionError) as error:
+        raise click.BadParameter(f"It cannot be read: {error}.") from None
+
+
 def settings(context: click.Context, option: click.Parameter, pairs: Sequence[str]) -> Json:
     return {name: _typed(values[-1]) for name, values in texts(context, option, pairs).items()}
 
@@ -39,25 +62,31 @@ def grid(context: click.Context, option: click.Parameter, pairs: Sequence[str]) 
     return {name: _typed_list(",".join(values)) for name, values in texts(context, option, pairs).items()}
 
 
-def grades(context: click.Context, option: click.Parameter, lists: Sequence[str]) -> list[Json]:
+def grades(context: click.Context, option: click.Parameter, lists: Sequence[str]) -> list[Json] | None:
     """From `A=0.02,B=0.1,C=1`."""
     pairs = [texts(context, option, [pair.strip()]) for listed in lists for pair in listed.split(",")]
-    return [{"name": name, "max_probability": _typed(most)} for pair in pairs for name, (most,) in pair.items()]
+    return [{"name": name, "max_probability": _typed(most)} for pair in pairs for name, (most,) in pair.items()] or None
 
 
-def transforms(_context: click.Context, _option: click.Parameter, steps: Sequence[str]) -> dict[str, Json]:
-    """From `income:log` and `age:cuts=25,40`."""
+def transforms(_context: click.Context, _option: click.Parameter, steps: Sequence[str]) -> Json | None:
+    """From `income:log`, `age:cuts=25,40` and `home:groups=own,parents`, which adds one group."""
     found: dict[str, Json] = {}
     for text in steps:
         from oddsmith.scoring.transforms.settings import TRAITS  # Only now, to keep `--help` quick.
 
         parts = _TRANSFORM.fullmatch(text)
-        if not parts or parts[2] not in TRAITS or not (parts[3] or TRAITS[parts[2]].entry == "flag"):
+        if not parts or parts[2] not in TRAITS or (parts[3] is None and TRAITS[parts[2]].entry != "flag"):
             raise click.BadParameter(f"{text!r} is not COLUMN:STEP=VALUE. The steps are {', '.join(TRAITS)}.")
         column, step, value = parts.groups("true")
-        of_column, is_list = found.setdefault(column, {}), TRAITS[step].entry == "numbers"
-        of_column[step] = [*of_column.get(step, []), *_typed_list(value)] if is_list else _typed(value)
-    return found
+        of_column = found.setdefault(column, {})
+        match TRAITS[step].entry:
+            case "numbers":
+                of_column.setdefault(step, []).extend(_typed_list(value) if value else [])
+            case "groups":
+                of_column.setdefault(step, []).append([level.strip() for level in value.split(",")])
+            case _:
+                of_column[step] = _typed(value)
+    return found or None
 
 
 def condition(text: str, columns: Sequence[Json]) -> Json:

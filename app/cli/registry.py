@@ -39,7 +39,7 @@ def jobs(limit: int, as_json: bool) -> None:
     """List jobs, newest first."""
 
     def row(job: Json) -> list[object]:
-        status = f"running, {job['progress']:.0%}" if job["status"] == "running" else job["status"]
+        status = f"{job['stage'] or 'running'}, {job['progress']:.0%}" if job["status"] == "running" else job["status"]
         error = job["error"]["code"] if job["error"] else ""
         return [job["id"], job["kind"], moment(job["created_at"]), status, ", ".join(job["models"]), error]
 

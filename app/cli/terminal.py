@@ -42,9 +42,13 @@ def note(text: str) -> None:
 
 
 def warn(resource: Json, about: str = "") -> None:
+    """Prints each warning once in a command, although a model and its evaluation may both carry it."""
     subject = f" on {about}" if about else ""
-    for warning in resource["warnings"]:
-        click.secho(printable(f"Warning{subject}: {warning['message']}"), fg="yellow", err=True)
+    printed = click.get_current_context().meta.setdefault("warnings", set())
+    for line in (f"Warning{subject}: {warning['message']}" for warning in resource["warnings"]):
+        if line not in printed:
+            printed.add(line)
+            click.secho(printable(line), fg="yellow", err=True)
 
 
 def figure(value: object) -> str:
@@ -64,6 +68,10 @@ def figure(value: object) -> str:
 
 def fixed(value: float | None, places: int = 4) -> str | None:
     return None if value is None else f"{value:.{places}f}"
+
+
+def percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.1%}"
 
 
 def moment(timestamp: str) -> str:

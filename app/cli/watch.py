@@ -1,9 +1,12 @@
 """Commands that follow a live model: its decision log, late outcomes, and monitoring."""
 
+from typing import Any
+
 import click
 
 from app.cli import options
 from app.cli.calling import connect, dataset_of
+from app.cli.parsing import given
 from app.cli.reports import datasets, monitoring
 from app.cli.terminal import Json, say, show
 
@@ -20,11 +23,15 @@ def log() -> None:
 @click.argument("name")
 @click.option("--id-column", required=True, help="The column that identifies a case, such as application.")
 @click.option("--retention-days", type=float, help="Remove entries that are older than this.  [default: never]")
+@click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="A further column to record where it is sent; repeatable."
+)
+@click.option("--confirm", is_flag=True, default=None, help="Accept that this retention removes entries now.")
 @options.as_json
-def start_log(name: str, id_column: str, retention_days: float | None, as_json: bool) -> None:
+def start_log(name: str, as_json: bool, **settings: Any) -> None:
     """From now on, record each row that a version of NAME answers."""
     with connect() as client:
-        show(client.start_log(name, id_column, retention_days), as_json, monitoring.log)
+        show(client.start_log(name, **given(**settings)), as_json, monitoring.log)
 
 
 @log.command("stop")
@@ -56,7 +63,8 @@ def erase(name: str, case_id: str) -> None:
     """Remove one ID's decisions and outcome, for good."""
     with connect() as client:
         client.erase(name, case_id)
-    say(f"{case_id} is erased from the log of {name}. Snapshots and backups made earlier still hold it.")
+        say(f"{case_id} is erased from the log of {name}. Backups made earlier still hold it.")
+        monitoring.holders(client.holders(name, case_id))
 
 
 @click.command()

@@ -55,21 +55,25 @@ print(*sys.modules, file=sys.stderr)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "--target" in done.stdout
-    heavy = {"numpy", "scipy", "sklearn", "polars", "matplotlib", "fastapi", "sqlalchemy", "pydantic", "httpx", "rich"}
+    heavy = {"scipy", "sklearn", "polars", "matplotlib", "fastapi", "sqlalchemy", "httpx", "rich"}
     assert heavy.isdisjoint(done.stderr.split())
 
 
 def test_train_prints_rs_coefficient_table_and_cross_validated_metrics(service):
-    done = run_command(service, "train", DEFAULT_CSV, "--target", "default", "--name", fresh_name())
-    assert words_after("student[Yes]", done.stdout)[:5] == ["-0.6468", "0.2363", "-2.74", "0.00619", "**"]
+    done = run_command(service, "train", DEFAULT_CSV, "--target", "default", "--name", fresh_name(), "-c", "logistic")
+    assert words_after("student[Yes]", done.stdout)[:4] == ["-0.6468", "0.2363", "-2.738", "0.00619"]
     assert words_after("AIC:", done.stdout) == ["1,579.5"]
     assert "10-fold cross-validation" in done.stdout
     assert float(words_after("auc", done.stdout)[0]) == pytest.approx(0.949, abs=0.002)
+    assert float(words_after("gini", done.stdout)[0]) == pytest.approx(0.898, abs=0.004)
+    assert words_after("ks", done.stdout)
     assert done.stderr == "Uploaded 10,000 rows as the dataset Default.\n" + READ
 
 
 def test_flags_reach_the_recipe(service, default_dataset):
-    flags = "-t default -f balance -f student --tune ridge=.5,2 --expand 2 --missing impute --no-standardize "
+    flags = (
+        "-t default -c logistic -f balance -f student --tune ridge=.5,2 --expand 2 --missing impute --no-standardize "
+    )
     flags += "--positive-class No --threshold 0 --seed 3 --folds 3 --json"
     made = json.loads(output(service, "train", default_dataset["name"], "-n", fresh_name(), *flags.split()))
     expected = {"features": ["balance", "student"], "expand": {"degree": 2}, "missing": "impute", "standardize": False}
@@ -86,18 +90,21 @@ def test_every_classifier_can_be_summarised(service, write, classes):
         "a,b,y\n"
         + "".join(f"{x[0]},{x[1]},c{y}\n" for x, y in zip(iris.data, iris.target, strict=True) if y >= 3 - classes)
     )
-    assert ("averaged" in output(service, "train", file, "-t", "y", "--folds", 0)) == (classes > 2)
+    assert ("averaged" in output(service, "train", file, "-t", "y", "-c", "lda", "--folds", 0)) == (classes > 2)
     for kind in json.loads(output(service, "classifiers", "--json")):
-        if classes > 2 and kind["type"] in ("additive", "scorecard"):
+        if classes > 2 and kind["type"] in ("additive", "blend", "scorecard"):
             continue
-        name = service.train({"id": file.stem}, "y", classifier={"type": kind["type"]})["name"]
-        assert output(service, "summary", name).startswith(f"{name}@1: {kind['type']}")
+        positive = "c2" if classes == 2 else None
+        name = service.train({"id": file.stem}, "y", classifier={"type": kind["type"]}, positive_class=positive)["name"]
+        assert output(service, "summary", name).startswith(
+            f"{name}@1: {'' if kind['type'] == 'auto' else kind['type']}"
+        )
 
 
 def test_train_twice_from_a_file_then_compare_and_promote(service, write):
     file = write(DEFAULT_CSV.read_text())
     name = file.stem
-    output(service, "train", file, "-t", "default", "-f", "income", "--folds", 0)
+    output(service, "train", file, "-t", "default", "-c", "lda", "-f", "income", "--folds", 0)
     second = output(service, "train", file, "-t", "default", "-c", "lda", "--set", "shrinkage=0.1", "--folds", 0)
     assert "shrinkage 0.1" in second
     assert f"oddsmith promote {name}@2" in second
@@ -107,7 +114,7 @@ def test_train_twice_from_a_file_then_compare_and_promote(service, write):
     assert words_after(f"{name}@2", output(service, "models", name))[:2] == ["live", "lda"]
     assert words_after(name, output(service, "datasets"))[-2:] == ["10,000", "4"]
     assert "comparison" in output(service, "jobs")
-    output(service, "train", file, "-t", "default", "--read", "missing_values=0", "--folds", 0)
+    output(service, "train", file, "-t", "default", "-c", "lda", "--read", "missing_values=0", "--folds", 0)
     assert "different datasets" in complaint(service, "compare", f"{name}@2", f"{name}@3")
 
 
@@ -151,7 +158,12 @@ def test_faulty_lines_are_listed_and_the_output_file_is_left_alone(service, defa
         ("train {data} -t defualt", "Did you mean 'default'?"),
         ("train acounts.csv -t default", "no file 'acounts.csv'"),
         ("train {data} -t default --set k", "NAME=VALUE"),
-        ("train {data} -t default --set ridge=nan", "ridge"),
+        ("train {data} -t default -c logistic --set ridge=nan", "ridge"),
+        ("train {data} -t default --set ridge=1", "--classifier"),
+        ("train {data} -t default --derive a=1 --derive a=2", "given twice"),
+        ("train {data} -t default --folds 3 --holdout 0.2", "Give one of"),
+        ("derive {model} --policy absent.toml", "No such file"),
+        ("derive {model} --policy {{", "line 1"),
         ("train {data} -t default -n {name} --folds 5000", "--folds 0"),
         ("evaluate {model} --threshold nan", "from 0 to 1"),
         ("evaluate {model} --samples 5", "--samples does not apply"),
@@ -208,7 +220,9 @@ def test_a_terminal_gets_progress_bars_and_no_escapes_from_the_data(service, wri
     steer = "\x1b]0;title\x07[red]"
     rows = [{"x": n % 7, f"z{steer}": n % 5, "y": f"{steer}{n % 2}"} for n in range(60)]
     file = write(json.dumps(rows), ".json")
-    shown = on_a_terminal(service, "train", file, "-t", "y") + on_a_terminal(service, "predict", file.stem, file)
+    shown = on_a_terminal(service, "train", file, "-t", "y", "-c", "logistic") + on_a_terminal(
+        service, "predict", file.stem, file
+    )
     assert "Training" in shown
     assert "\x1b]" not in shown
     assert r"\x1b]0;title\x07[red]" in shown

@@ -105,7 +105,7 @@ def test_a_failed_job_raises_its_problem(client):
 def test_a_warning_points_at_the_callers_line(client):
     dataset = client.upload(DEFAULT_CSV, fresh_name(), missing_values=["0"])
     with pytest.warns(oddsmith.OddsmithWarning) as issued:
-        client.train(fresh_name(), dataset, "default")
+        client.train(fresh_name(), dataset, "default", "logistic", missing="drop")
     assert ("rows_dropped", __file__) in [(it.message.code, it.filename) for it in issued]
 
 

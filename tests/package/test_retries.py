@@ -57,7 +57,7 @@ def test_a_lost_reply_makes_nothing_twice(proxy, client):
     dataset = proxy.client.upload(DEFAULT_CSV, name)
     assert [(it["id"], it["rows"]) for it in client.datasets() if it["name"] == name] == [(dataset["id"], 10_000)]
     proxy.faults += [LOSE_REPLY, LOSE_REPLY]
-    assert [proxy.client.train(name, dataset, "default")] == client.versions(name)
+    assert [proxy.client.train(name, dataset, "default", "logistic")] == client.versions(name)
     assert proxy.posts == 6
 
 

@@ -5,7 +5,7 @@ from app.cli.reports.models import reference
 from app.cli.terminal import Json, fixed, heading, say, table, warn
 
 _AT_A_THRESHOLD = ("error", "sensitivity", "specificity", "precision")
-_METRICS = ("auc", *_AT_A_THRESHOLD, "brier", "log_loss")
+_METRICS = ("auc", "gini", "ks", *_AT_A_THRESHOLD, "brier", "log_loss")
 
 
 def evaluation(found: Json) -> None:
@@ -117,13 +117,13 @@ def _segments(segments: list[Json] | None, title: str = "By") -> None:
     def row(it: Json) -> list[object]:
         rates = (fixed(it[name]) for name in ("mean_probability", "observed", "approval_rate", "impact_ratio"))
         auc = _with_interval((it["metrics"] or {}).get("auc"), (it["intervals"] or {}).get("auc"))
-        return [it["value"], it["rows"], it["positives"], *rates, *auc]
+        return [it["value"], it["rows"], it["positives"], *rates, *auc, it["finding"] or ""]
 
     header = ["", "rows", "positives", "expected", "observed", "approved", "impact ratio", "auc", "2.5%", "97.5%"]
     for column, group in groupby(segments or (), itemgetter("column")):
         members = list(group)
         heading(f"{title} {column}")
-        table(header, map(row, members))
+        table([*header, ""], map(row, members))
         _reasons(members)
 
 

@@ -1,6 +1,9 @@
-from app.cli.terminal import Json, figure, fixed, heading, say, table, warn
+from itertools import takewhile
+from typing import Any
 
-_STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
+from app.cli.terminal import Json, figure, fixed, heading, percent, say, table, warn
+
+_LEAST_P_VALUE = 2e-16
 
 
 def reference(version: Json) -> str:
@@ -11,8 +14,14 @@ def model(version: Json) -> None:
     settings = {name: value for name, value in version["classifier"].items() if name != "type" and value is not None}
     say(f"{reference(version)}: {version['classifier']['type']} ({figure(settings)}) on {version['rows']:,} rows")
     say(f"{version['target']} ~ {' + '.join(version['features'])}")
+    for name, expression in version["derived"].items():
+        say(f"Derived: {name} = {expression}")
+    for topic in ("purpose", "limitations"):
+        if version[topic]:
+            say(f"{topic.capitalize()}: {version[topic]}")
     _recipe(version["recipe"])
     decisions(version)
+    _choices(version)
     if tuning := version["tuning"]:
         heading(f"Tuning, by {tuning['folds']}-fold cross-validation")
         trials = [[figure(trial["settings"]), trial["value"]] for trial in tuning["trials"]]
@@ -23,7 +32,7 @@ def model(version: Json) -> None:
 
 
 def decisions(version: Json) -> None:
-    """How a probability is adjusted, and becomes a label and a grade."""
+    """How a probability is adjusted, and becomes a label, a grade and a decision."""
     if calibration := version["calibration"]:
         source = f" on {calibration['dataset']}" if calibration["dataset"] else ""
         line = figure({name: calibration[name] for name in ("intercept", "slope")})
@@ -34,11 +43,15 @@ def decisions(version: Json) -> None:
         say(f"A row is {version['positive_class']} when its probability is above {figure(version['threshold'])}{also}.")
     if grades := version["grades"]:
         say("Grades: " + ", ".join(f"{it['name']} up to {figure(it['max_probability'])}" for it in grades) + ".")
+    if policy := version["policy"]:
+        _policy(policy)
 
 
 def standing(version: Json) -> None:
     if version["version"] == version["live_version"]:
         say(f"{reference(version)} is live.")
+    elif version["live_version"] is None:
+        say(f"No version is live yet. Another admin can make this one live: oddsmith promote {reference(version)}")
     else:
         say(f"Version {version['live_version']} is still live. To replace it: oddsmith promote {reference(version)}")
 
@@ -53,78 +66,48 @@ def _recipe(recipe: Json) -> None:
         say(f"Protected, and so no features: {', '.join(recipe['protected'])}.")
 
 
+def _choices(version: Json) -> None:
+    """What was tried and what was kept, where the training chose."""
+    if tried := version["leaderboard"]:
+        heading("Tried, on folds within the training rows")
+        table(["type", "auc", "log_loss", ""], map(_tried, tried))
+    if candidates := version["selection"]:
+        heading(f"Kept {sum(it['kept'] for it in candidates):,} of {len(candidates):,} candidate features")
+        table(["feature", "kept", "reason"], ([it["feature"], it["kept"], it["reason"]] for it in candidates), left=3)
+
+
+def _tried(entry: Json) -> list[object]:
+    remark = " ".join(filter(None, [entry["chosen"] and "Chosen.", entry["note"]]))
+    return [entry["type"], fixed(entry["auc"]), fixed(entry["log_loss"]), remark]
+
+
+def _policy(policy: Json) -> None:
+    heading("Policy")
+    rules = ([it["name"], it["decision"], it["when"]] for it in policy["rules"])
+    table(["rule", "decision", "when"], rules, left=3)
+    for name, expression in policy["offers"].items():
+        say(f"Offer {name} = {expression}")
+    for group in policy["reasons"] or ():
+        say(f"Reason {group['code']}, for {', '.join(group['features'])}: {group['text']}")
+
+
 def _summary(summary: Json) -> None:
-    """Whatever reads well as a table or a line. --json has the rest, such as covariances."""
-    if "coefficients" in summary:
-        _coefficients(summary["coefficients"], summary["reference_class"])
-    if "characteristics" in summary:
-        _card(summary["characteristics"])
-    if "effects" in summary:
-        heading("Each feature's effect on the log-odds")
-        header = ["feature", "lowest at", "highest at", "lowest", "highest", "if missing", "importance"]
-        table(header, map(_effect, summary["effects"]), left=3)
-    if "importances" in summary:
-        heading("Importances")
-        table(["feature", "importance"], ([it["feature"], fixed(it["importance"])] for it in summary["importances"]))
-    tables = {
-        "Class means": summary.get("means"),
-        "Linear discriminants": {
-            f"LD{number}": found["coefficients"] for number, found in enumerate(summary.get("discriminants", []), 1)
-        },
-        "Weights": {"weight": summary["weights"]} if summary.get("weights") else None,
-    }
-    for title, columns in tables.items():
-        if columns:
-            heading(title)
-            terms = next(iter(columns.values()))
-            table(["", *columns], ([term, *(column[term] for column in columns.values())] for term in terms))
+    """Prints what reads well as a table or a line. --json has the rest, such as covariances."""
+    from oddsmith.classifiers import summary_tables  # Only now, to keep `--help` quick.
+
+    for part in summary_tables.tables(summary):
+        heading(part.title)
+        kinds = [column.kind for column in part.columns]
+        rows = ([_cell(value, kind) for value, kind in zip(row, kinds, strict=True)] for row in part.rows)
+        table([column.heading for column in part.columns], rows, left=len(list(takewhile("text".__eq__, kinds))))
+        if part.note:
+            say(part.note)
     say("")
-    for name, value in summary.items():
-        parts = value.values() if isinstance(value, dict) else [value]
-        if name not in ("weights", "reference_class", "factor") and all(
-            isinstance(part, str | int | float) for part in parts
-        ):
-            say(f"{name.replace('_', ' ').capitalize().replace('Aic', 'AIC')}: {figure(value)}")
+    for title, value in summary_tables.facts(summary).items():
+        say(f"{title}: {figure(value)}")
 
 
-def _card(characteristics: list[Json]) -> None:
-    for feature in characteristics:
-        heading(f"{feature['feature']}: information value {fixed(feature['information_value'], 3)}")
-        rows = (
-            [it["label"], it["rows"], it["positives"], fixed(it["weight_of_evidence"], 3), it["points"]]
-            for it in feature["bins"]
-        )
-        table(["bin", "rows", "positives", "weight of evidence", "points"], rows)
-
-
-def _effect(effect: Json) -> list[object]:
-    points = sorted(effect["points"], key=lambda point: point["log_odds"]) or [{"value": None, "log_odds": None}]
-    lowest, highest = points[0], points[-1]
-    heights = lowest["log_odds"], highest["log_odds"], effect["missing"], effect["importance"]
-    return [effect["feature"], lowest["value"], highest["value"], *(fixed(height, 3) for height in heights)]
-
-
-def _coefficients(coefficients: list[Json], against: str) -> None:
-    for name in dict.fromkeys(row["class"] for row in coefficients):
-        heading(f"Log-odds of {name} against {against}")
-        rows = (
-            [
-                row["term"],
-                row["estimate"],
-                row["std_error"],
-                fixed(row["z"], 2),
-                *_p_value(row["p_value"]),
-                row["odds_ratio"],
-            ]
-            for row in coefficients
-            if row["class"] == name
-        )
-        table(["", "estimate", "std. error", "z", "Pr(>|z|)", "", "odds ratio"], rows)
-    if any(row["p_value"] is not None for row in coefficients):
-        say("Significance: " + ", ".join(f"{stars} under {level}" for level, stars in _STARS))
-
-
-def _p_value(p: float | None) -> tuple[str, str]:
-    if p is None:
-        return "-", ""
-    return "<2e-16" if p < 2e-16 else f"{p:.3g}", next((stars for level, stars in _STARS if p < level), "")
+def _cell(value: Any, kind: str) -> object:
+    if kind == "p_value" and value is not None:
+        return "<2e-16" if value < _LEAST_P_VALUE else f"{value:.3g}"
+    return percent(value) if kind == "share" else value

@@ -1,5 +1,7 @@
 from app.cli.reports.models import reference
-from app.cli.terminal import Json, fixed, heading, moment, say, table, warn
+from app.cli.terminal import Json, figure, fixed, heading, moment, say, table, warn
+
+_ANSWER_FIELDS = ("threshold", "points", "grade", "decision", "caller")
 
 
 def log(settings: Json) -> None:
@@ -9,24 +11,45 @@ def log(settings: Json) -> None:
     else:
         say(f"Decisions of {settings['model']} are not being recorded.")
     say(f"The log holds {settings['rows']:,} rows and {settings['outcomes']:,} outcomes.")
+    if settings["keep"]:
+        say(f"It also keeps {', '.join(settings['keep'])}.")
+    if settings["made_up_ids"]:
+        say(f"{settings['made_up_ids']:,} rows came without {settings['id_column']}, so their ids were made up.")
 
 
 def decisions(entries: list[Json]) -> None:
-    rows = (
-        [moment(it["predicted_at"]), reference(it["model"]), it["label"], it["outcome"], fixed(it["probability"])]
-        for it in entries
-    )
-    table(["asked", "version", "label", "outcome", "probability"], rows, left=4)
+    def row(it: Json) -> list[object]:
+        answer = [it["label"], it["outcome"], fixed(it["probability"]), *(it[name] for name in extras)]
+        return [moment(it["predicted_at"]), reference(it["model"]), *answer]
+
+    extras = [name for name in _ANSWER_FIELDS if any(it[name] is not None for it in entries)]
+    table(["asked", "version", "label", "outcome", "probability", *extras], map(row, entries), left=4)
+    newest = entries[0]
+    if newest["rules"]:
+        say(f"Rules that were true or blank: {', '.join(newest['rules'])}.")
+    if newest["offers"]:
+        say(f"Offers: {figure(newest['offers'])}.")
+    for reason in newest["reasons"] or ():
+        say(f"Reason {reason['code']}: {reason['text']}")
     heading("The newest row, as it was sent")
     table(
         ["column", "value"], ([name, "" if it is None else str(it)] for name, it in entries[0]["row"].items()), left=2
     )
 
 
+def holders(found: Json) -> None:
+    for dataset in found["datasets"]:
+        say(f"So does the dataset {dataset['name']} ({dataset['id']}), in its column {dataset['column']}.")
+    for name in found["logs"]:
+        say(f"So does the log of {name}.")
+
+
 def outcomes(counts: Json) -> None:
     say(f"{counts['matched']:,} outcomes match a logged decision.")
     if counts["unmatched"]:
         say(f"{counts['unmatched']:,} match none yet, and are kept for when one comes.")
+    if counts["erased"]:
+        say(f"{counts['erased']:,} are of erased ids, and were not stored.")
     if counts["skipped"]:
         say(f"{counts['skipped']:,} rows have no outcome, and were skipped.")
 
