@@ -7,7 +7,7 @@ from oddsmith.errors import TooLargeError
 MIB = 2**20
 
 
-class Limits(BaseModel, frozen=True):
+class Limits(BaseModel, frozen=True, defer_build=True):
     max_upload_bytes: int = Field(default=1024 * MIB, gt=0, description="An uploaded file, as sent and as unpacked.")
     max_columns: int = Field(default=2000, gt=0, description="Columns in a dataset.")
     max_classes: int = Field(default=50, gt=1, description="Classes of a target.")

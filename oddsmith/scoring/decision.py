@@ -9,14 +9,14 @@ DECISIONS: tuple[DecisionKind, ...] = get_args(DecisionKind)
 APPROVE, REFER, DECLINE = range(len(DECISIONS))
 
 
-class Reason(BaseModel, frozen=True):
+class Reason(BaseModel, frozen=True, defer_build=True):
     """Why a row was not approved, in words for a letter."""
 
     code: str = Field(description="A rule's name, or the code of a group of features.")
     text: str = Field(description="Its wording.")
 
 
-class Decision(BaseModel):
+class Decision(BaseModel, defer_build=True):
     """What a version makes of a row's probability. It has only the fields that the version gives."""
 
     points: int | None = Field(default=None, description="A scorecard's points: the sum of the row's bins'.")

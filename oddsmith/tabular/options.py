@@ -17,7 +17,7 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "p
 _TypeOverride = Annotated[str, StringConstraints(pattern=rf"^(?s:.+):({'|'.join(get_args(ColumnType))})$")]
 
 
-class ReadOptions(BaseModel, extra="forbid"):
+class ReadOptions(BaseModel, extra="forbid", defer_build=True):
     format: Format | None = Field(default=None, description="The kind of file. By default, told from its content.")
     delimiter: str | None = Field(default=None, description="What parts the cells: one character, or `tab`.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark; the other one groups thousands.")

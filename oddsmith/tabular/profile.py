@@ -25,7 +25,7 @@ class DeclaredMissing(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fals
     words: tuple[str, ...] = Field(default=(), description="Texts.")
 
 
-class Column(BaseModel):
+class Column(BaseModel, defer_build=True):
     """One column's type and a summary of its values."""
 
     name: str = Field(description="Its name in the header.")
@@ -72,7 +72,7 @@ class Column(BaseModel):
         return DateRules(year, self.date_order, self.two_digit_years, self.date_serials)
 
 
-class LeftOutLine(BaseModel):
+class LeftOutLine(BaseModel, defer_build=True):
     """A line of the file that is not a row of the table."""
 
     line: int | None = Field(description="Its line or sheet row, from 1; null in a format that has none.")
@@ -80,7 +80,7 @@ class LeftOutLine(BaseModel):
     text: str = Field(description="How it starts.")
 
 
-class Reading(BaseModel):
+class Reading(BaseModel, defer_build=True):
     """How the file was read. What was detected can be overridden when uploading."""
 
     format: Format = Field(description="The kind of file.")
@@ -99,7 +99,7 @@ class Reading(BaseModel):
     left_out_count: int = Field(default=0, description="How many lines were left out in all.")
 
 
-class Profile(BaseModel):
+class Profile(BaseModel, defer_build=True):
     rows: int = Field(description="How many rows it has.")
     columns: list[Column] = Field(description="Its columns, in the file's order.")
     reading: Reading = Field(description="How the file was read.")

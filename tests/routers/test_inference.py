@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY
 from sklearn.datasets import load_iris
 
 from tests.embedded import embedded
-from tests.harness import STUDENT, ok
+from tests.harness import STUDENT, eventually, ok
 
 ROWS = [STUDENT, {"student": "No", "balance": 2500.5, "income": 10000}]
 IRIS = load_iris()
@@ -224,7 +224,7 @@ def test_limits_counts_and_keys_are_the_native_routes(tmp_path):
     with embedded(tmp_path / "store", example=True, max_prediction_rows=2, max_prediction_bytes=2000) as service:
         before = rows_counted()
         ok(infer(service, "default-risk", inputs()))
-        assert rows_counted() == before + 2
+        eventually(lambda: rows_counted() == before + 2)  # The meters are updated just after the reply.
         assert "limit of 2" in error(infer(service, "default-risk", inputs([STUDENT] * 3)), 413)
         assert "2,000 bytes" in error(infer(service, "default-risk", inputs(), id="x" * 2000), 413)
         packed = {"content": gzip.compress(BODY + b" " * 2000), "headers": {"Content-Encoding": "gzip"}}

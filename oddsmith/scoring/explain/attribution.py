@@ -19,7 +19,7 @@ Scale = Literal["log_odds", "probability"]
 _BLOCK_CELLS = 2**18
 
 
-class Explanation(BaseModel):
+class Explanation(BaseModel, defer_build=True):
     """The baseline plus the contributions is the row's output."""
 
     scale: Scale = Field(description="`log_odds` where the model's own terms add up to them, else `probability`.")

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from oddsmith.scoring.inputs.features import Feature
 
 
-class _Pipeline(BaseModel):
+class _Pipeline(BaseModel, defer_build=True):
     features: list[Feature]
     terms: list[list[tuple[int, int | None]]]
     centre: list[float]

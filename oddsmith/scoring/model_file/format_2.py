@@ -12,7 +12,7 @@ Document = dict[str, Any]
 _TAKE_FEATURES_WHOLE = ("additive", "scorecard", "boosted_trees")
 
 
-class _Recipe(BaseModel, extra="allow"):
+class _Recipe(BaseModel, extra="allow", defer_build=True):
     classifier: Document
     missing: str = "drop"
     unseen: str = "error"
@@ -20,7 +20,7 @@ class _Recipe(BaseModel, extra="allow"):
     transforms: dict[str, Document] = {}
 
 
-class _Manifest(BaseModel):
+class _Manifest(BaseModel, defer_build=True):
     recipe: _Recipe
     classes: list[str]
     positive: int | None
