@@ -18,6 +18,7 @@ from oddsmith import tables
 from oddsmith.errors import OddsmithError, warn
 from oddsmith.limits import Limits
 from oddsmith.model import Model, RefusedError, refusals
+from oddsmith.scoring.model_file import archive
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.ingest import from_frame
 from oddsmith.tabular.options import ReadOptions
@@ -34,16 +35,19 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     of numbers, whose columns are named `x0`, `x1` and so on. So there is no need to encode, impute or scale it first.
 
     Args:
-        type: Such as `logistic`, `additive`, `scorecard` or `boosted_trees`.
+        type: Such as `logistic`, `additive`, `scorecard` or `boosted_trees`. `auto` chooses.
         **settings: Fields of a training request (`missing="indicate"`), settings of that type (`ridge=1.0`), and
             settings of an upload (`extra_missing_values=["-9"]`). Any of them can be searched by `GridSearchCV`.
 
     Attributes:
         classes_: The values of `y`, sorted, in the order of `predict_proba`'s columns.
-        model_: The fitted `Model`, which has its summary, points and grades.
+        model_: The fitted `Model`, which has its summary, points, grades and decisions.
+
+    Example:
+        Classifier(form="scorecard", derive={"burden": "debt / income"}).fit(loans, outcomes).model_.summary()
     """
 
-    def __init__(self, type: str = "logistic", **settings: Any) -> None:
+    def __init__(self, type: str = "auto", **settings: Any) -> None:
         self._settings = settings
         self.type = type
 
@@ -101,7 +105,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             names = _class_names(table, target, classes, firsts)
             fitted = train(table, recipe, Limits()).model
         warn((notice.model_dump() for notice in (*profile.warnings, *fitted.warnings)), stacklevel=2)
-        self.classes_, self.model_, self._names = classes, Model(fitted), names
+        self.classes_, self.model_, self._names = classes, Model(archive.dump(fitted)), names
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:  # noqa: N803

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from oddsmith.errors import OddsmithError
 from oddsmith.records import AnyFrame, Frame, Records, is_frame, plain_records
-from oddsmith.scoring import model as scoring
 from oddsmith.scoring.answers import Answers
-from oddsmith.scoring.model_file import archive
+from oddsmith.scoring.model_file.manifest import load_plan
 
 
 def load(path: str | os.PathLike[str]) -> "Model":
@@ -23,12 +22,7 @@ def load(path: str | os.PathLike[str]) -> "Model":
         model = oddsmith.load("risk.oddsmith")
         model.answers([{"student": "Yes", "balance": 1500, "income": 40000}])
     """
-    with refusals():
-        return _from_bytes(Path(path).read_bytes())
-
-
-def _from_bytes(file: bytes) -> "Model":
-    return Model(archive.load(file))
+    return Model(Path(path).read_bytes())
 
 
 class Model:
@@ -44,18 +38,19 @@ class Model:
         threshold: With two classes, a row is labelled positive when its probability is above this.
     """
 
-    def __init__(self, fitted: scoring.Model) -> None:
-        self._fitted = fitted
-        self.classes = list(fitted.classes)
-        self.features = list(fitted.schema.names)
-        self.positive_class = fitted.positive_class
-        self.threshold = fitted.threshold
+    def __init__(self, file: bytes) -> None:
+        with refusals():
+            self._file, self._plan = file, load_plan(file)
+        self.classes = list(self._plan.classes)
+        self.features = list(self._plan.schema.names)
+        self.positive_class = self._plan.positive_class
+        self.threshold = self._plan.threshold
 
     def __repr__(self) -> str:
-        return f"<oddsmith.Model: {self._fitted.classifier.type} of {self._fitted.recipe.target!r}>"
+        return f"<oddsmith.Model: {self._plan.classifier.type} of {self._plan.target!r}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_bytes, (archive.dump(self._fitted),)
+        return Model, (self._file,)
 
     def predict(self, rows: Frame | Records, threshold: float | None = None) -> NDArray[Any]:
         """(rows,) each row's label."""
@@ -81,16 +76,16 @@ class Model:
 
     def summary(self) -> dict[str, Any]:
         """What was fitted: coefficients, effects or a card, by type."""
-        return self._fitted.summary()
+        return self._plan.summary()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the file that `load` and `oddsmith import` take."""
-        Path(path).write_bytes(archive.dump(self._fitted))
+        Path(path).write_bytes(self._file)
 
     def _answer(self, rows: Frame | Records, threshold: float | None) -> Answers:
         if threshold is not None and not 0 <= threshold <= 1:
             raise RefusedError("invalid_request", f"A threshold is from 0 to 1, not {threshold}.")
-        schema = self._fitted.schema
+        schema = self._plan.schema
         with refusals():
             if is_frame(rows):
                 from oddsmith import tables
@@ -100,7 +95,7 @@ class Model:
                 read = schema.read_table(untyped_table(frame.get_columns(), frame.height))
             else:
                 read = schema.read_records(plain_records(rows))
-            return Answers.of(self._fitted, read, threshold)
+            return Answers.of(self._plan, read, threshold)
 
 
 class RefusedError(OddsmithError, ValueError):

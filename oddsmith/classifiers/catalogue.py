@@ -1,4 +1,4 @@
-"""Every type of classifier. A new one is its own module, and one more member of `AnyClassifier`."""
+"""Every type of classifier. A new one is its own module, a member of `AnyClassifier`, and in `STORED_TYPES`."""
 
 from typing import Annotated, Any, get_args
 
@@ -40,12 +40,6 @@ AnyClassifier = Annotated[
 ]
 CLASSIFIERS: tuple[type[Classifier], ...] = get_args(get_args(AnyClassifier)[0])
 FITTED_FORMS: dict[str, type[Fitted]] = {form.form: form for kind in CLASSIFIERS for form in kind.forms}
-
-
-def forms_of(type_name: str) -> tuple[str, ...]:
-    """The names of the fitted forms that a type of classifier can be stored as."""
-    (kind,) = (kind for kind in CLASSIFIERS if kind.model_fields["type"].default == type_name)
-    return tuple(form.form for form in kind.forms)
 
 
 class SettingInfo(BaseModel):

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats
-from oddsmith.classifiers.catalogue import FITTED_FORMS
 from oddsmith.classifiers.fitted import Arrays, Fitted, Plain
 from oddsmith.errors import InvalidError, listing, quote
 
@@ -33,15 +32,17 @@ def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
     return {"form": fitted.form, "version": len(fitted.upgrades) + 1, "fitted": write(fitted, "fitted")}, arrays
 
 
-def from_plain(document: Any, arrays: Mapping[str, NDArray[Any]], columns: int, classes: int) -> Fitted:
-    """The classifier that `to_plain` wrote, which must take `columns` encoded columns and answer for `classes`."""
+def from_plain(
+    forms: Mapping[str, type[Fitted]], document: Any, arrays: Mapping[str, NDArray[Any]], columns: int, classes: int
+) -> Fitted:
+    """Reads what `to_plain` wrote: one of `forms`, taking `columns` encoded columns and answering for `classes`."""
     form = document.get("form") if isinstance(document, dict) else None
-    if not isinstance(form, str) or form not in FITTED_FORMS:
-        raise _damaged("form", f"one of {listing(FITTED_FORMS)}")
+    if not isinstance(form, str) or form not in forms:
+        raise _damaged("form", f"one of {listing(forms)}")
     reader = _Reader(dict(arrays), {"columns": columns, "columns+1": columns + 1, "classes": classes})
-    record = _upgraded(FITTED_FORMS[form], document, reader.unread)
+    record = _upgraded(forms[form], document, reader.unread)
     with np.errstate(all="ignore"):
-        fitted: Fitted = reader.read(FITTED_FORMS[form], record, "fitted")
+        fitted: Fitted = reader.read(forms[form], record, "fitted")
         if reader.unread:
             raise _damaged(listing(reader.unread), "absent")
         if not np.isfinite(fitted.score(np.zeros((1, columns))).probabilities).all():

@@ -11,7 +11,8 @@ from oddsmith.classifiers.base import Refitter
 from oddsmith.classifiers.design import Design
 from oddsmith.errors import Notice
 from oddsmith.metrics.predictions import Predictions
-from oddsmith.scoring.model import Model, log_odds_of
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.plan import log_odds_of
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.scoring.transforms.settings import TRAITS
 from oddsmith.training import fitting

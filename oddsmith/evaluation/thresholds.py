@@ -12,7 +12,7 @@ from oddsmith.evaluation.judgement import undefined_metrics
 from oddsmith.metrics.figures import Metrics, measure
 from oddsmith.metrics.ranking import Ranking
 from oddsmith.metrics.tally import Confusion, Tally, WeightedConfusion
-from oddsmith.scoring.model import check_threshold_applies
+from oddsmith.scoring.plan import check_threshold_applies
 
 _LARGEST_COST = 1e100
 _COSTS = {"false_negative_cost", "false_positive_cost"}

@@ -11,7 +11,7 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.export.frames import as_frame
 from oddsmith.scoring.answers import Answers, Column
 from oddsmith.scoring.explain.attribution import attribute
-from oddsmith.scoring.model import Model
+from oddsmith.scoring.plan import Plan
 from oddsmith.tabular.table import Table
 from oddsmith.tabular.values import Labels
 
@@ -28,7 +28,7 @@ class ScoredBlock:
     errors: dict[int, str]
 
     @classmethod
-    def of(cls, model: Model, table: Table, offset: int, threshold: float | None) -> Self:
+    def of(cls, model: Plan, table: Table, offset: int, threshold: float | None) -> Self:
         rows = model.schema.read_table(table)
         values, errors = rows.values, rows.errors()
         values[list(errors)] = model.typical_values
@@ -81,7 +81,7 @@ def likeliest(ranking: Floats, count: int) -> Ints:
     return np.argsort(-ranking, kind="stable")[: min(count, np.count_nonzero(~np.isnan(ranking)))]
 
 
-def _reasons(model: Model, values: Floats) -> dict[str, Column]:
+def _reasons(model: Plan, values: Floats) -> dict[str, Column]:
     attribution, names = attribute(model, values), tuple(model.feature_names)
     contributions = attribution.contributions
     contributions[~np.isfinite(contributions).all(axis=1)] = np.nan

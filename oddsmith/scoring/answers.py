@@ -16,7 +16,7 @@ from oddsmith.scoring.decision import APPROVE, DECISIONS, DECLINE
 from oddsmith.scoring.explain.attribution import attribute
 from oddsmith.scoring.inputs.rows import Rows
 from oddsmith.scoring.inputs.schema import FLAGS
-from oddsmith.scoring.model import Model
+from oddsmith.scoring.plan import Plan
 from oddsmith.tabular.values import Labels
 
 Column = NDArray[Any] | Labels
@@ -30,14 +30,14 @@ _NAME_SEPARATOR = "; "
 class Answers:
     """`inputs` (n, inputs) and `values` (n, features) are as the model's schema reads them."""
 
-    model: Model
+    model: Plan
     inputs: Floats
     values: Floats
     predictions: Predictions
     threshold: float | None
 
     @classmethod
-    def of(cls, model: Model, rows: Rows, threshold: float | None = None) -> Self:
+    def of(cls, model: Plan, rows: Rows, threshold: float | None = None) -> Self:
         """Answers rows, unless any is faulty."""
         predictions = model.predict(rows.checked(), threshold)
         return cls(model, rows.inputs, rows.values, predictions, model.threshold if threshold is None else threshold)
@@ -160,7 +160,7 @@ class Answers:
         return Labels(codes, tuple(_NAME_SEPARATOR.join(names[flagged[row]]) for row in rows[firsts]))
 
 
-def basic_record(model: Model, label: int, shares: list[float]) -> Record:
+def basic_record(model: Plan, label: int, shares: list[float]) -> Record:
     """Gives the fields that every row's answer has."""
     record: Record = {"label": model.classes[label]}
     if model.positive is not None:

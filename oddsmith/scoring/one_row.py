@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from oddsmith.scoring.answers import Record, basic_record
 from oddsmith.scoring.explain.attribution import attribute_one
 from oddsmith.scoring.inputs.schema import InputSchema
-from oddsmith.scoring.model import Model
+from oddsmith.scoring.plan import Plan
 
 
 class OneAnswer(NamedTuple):
@@ -23,7 +23,7 @@ class OneAnswer(NamedTuple):
     record: Record
 
 
-def answer_one(model: Model, schema: InputSchema, sent: Any, threshold: float | None) -> OneAnswer | None:
+def answer_one(model: Plan, schema: InputSchema, sent: Any, threshold: float | None) -> OneAnswer | None:
     """Answers a row as JSON gives it, or leaves it to `Answers`, which also reports any fault.
 
     `schema` is the model's, as the row's sender has described it.
@@ -53,5 +53,5 @@ def answer_one(model: Model, schema: InputSchema, sent: Any, threshold: float | 
     )
 
 
-def _contributions(model: Model, values: list[float], x: list[float]) -> list[float]:
+def _contributions(model: Plan, values: list[float], x: list[float]) -> list[float]:
     return attribute_one(model, values, x)[1]

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, Field
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.transforms.chain import Chain
 from oddsmith.scoring.transforms.steps.pool import Pool
@@ -14,7 +14,6 @@ from oddsmith.scoring.transforms.steps.pool import Pool
 MOST_BACKGROUND_ROWS = 32
 _DECILES = np.arange(1, 10) / 10
 _EVERY_SECOND_PERCENTILE = np.linspace(0, 1, 51)
-_LEAST_SHARE = 1e-4
 
 
 class Distribution(BaseModel, frozen=True, allow_inf_nan=False):
@@ -59,16 +58,6 @@ class Distribution(BaseModel, frozen=True, allow_inf_nan=False):
     def share_of(self, value: float) -> float:
         """The share of the bin that holds a value."""
         return self.shares[int(np.searchsorted(self.edges, value))]
-
-    def counts(self, values: Floats, missing: int = 0, new: int = 0) -> Ints:
-        """The values in each bin, followed by the counts of missing values and of new levels."""
-        return np.append(np.bincount(np.searchsorted(self.edges, values), minlength=len(self.shares)), [missing, new])
-
-    def index_of(self, counts: Ints) -> float:
-        """The population stability index of rows with these `counts`."""
-        actual = np.maximum(counts / counts.sum(), _LEAST_SHARE)
-        expected = np.maximum([*self.shares, self.missing, 0], _LEAST_SHARE)
-        return float((actual - expected) @ np.log(actual / expected))
 
 
 class Population(BaseModel, frozen=True, allow_inf_nan=False):

@@ -7,8 +7,8 @@ from math import prod
 from oddsmith.errors import Fault, InvalidError, Notice, listing, quote
 from oddsmith.limits import Limits
 from oddsmith.scoring.inputs.cells import LevelMatcher
-from oddsmith.scoring.model import check_threshold_applies, require_two_classes
 from oddsmith.scoring.outcomes import PositiveClass, default_positive, require_bad_positive
+from oddsmith.scoring.plan import check_threshold_applies, require_two_classes
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.scoring.transforms.terms import Shape, check_term_count, count_terms, prefers_codes
 from oddsmith.tabular.profile import Column

@@ -197,9 +197,9 @@ def test_an_older_form_is_upgraded_and_a_later_one_refused():
     form = fitted("logistic", 2).fitted
     document, arrays = to_plain(form)
     first = {"form": "logistic", "fitted": {k: v for k, v in document["fitted"].items() if k != "weighted"}}
-    assert to_plain(from_plain(first, arrays, 4, 2))[0] == document
+    assert to_plain(from_plain(FITTED_FORMS, first, arrays, 4, 2))[0] == document
     with pytest.raises(InvalidError, match="version 3 of its form"):
-        from_plain(document | {"version": 3}, arrays, 4, 2)
+        from_plain(FITTED_FORMS, document | {"version": 3}, arrays, 4, 2)
 
 
 def test_the_battery_reaches_every_stored_form():

@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss
 
 from oddsmith.classifiers.additive.additive import Additive
 from oddsmith.classifiers.blend import Blend
+from oddsmith.classifiers.catalogue import FITTED_FORMS
 from oddsmith.classifiers.plain import from_plain, to_plain
 from oddsmith.classifiers.trees.boosted_trees import BoostedTrees
 from oddsmith.errors import InvalidError
@@ -58,7 +59,7 @@ def test_every_route_to_an_answer_agrees(positive):
     x = awkward_loans([(column, cut) for column, it in sides for cut in it.cuts])
     log_odds, (baseline, parts) = form.log_odds(x), form.contributions(x)
     assert_allclose(by_sql(form, x), log_odds, atol=1e-12)
-    assert_array_equal(from_plain(*to_plain(form), 5, 2).log_odds(x), log_odds)
+    assert_array_equal(from_plain(FITTED_FORMS, *to_plain(form), 5, 2).log_odds(x), log_odds)
     assert_allclose([form.score_one(row).log_odds for row in x.tolist()], log_odds, atol=1e-12)
     assert_allclose(baseline + parts.sum(axis=1), log_odds * (1 if positive else -1), atol=1e-12)
     assert_allclose([form.contributions_one(row)[1] for row in x.tolist()], parts, atol=1e-12)
@@ -127,7 +128,7 @@ def test_a_blend_beats_its_parts_where_curves_and_interactions_both_matter():
 )
 def test_damaged_tables_are_refused(damage):
     with pytest.raises(InvalidError, match="damaged"):
-        from_plain(*to_plain(replace(fitted(), tables=replace(fitted().tables, **damage))), 5, 2)
+        from_plain(FITTED_FORMS, *to_plain(replace(fitted(), tables=replace(fitted().tables, **damage))), 5, 2)
 
 
 def test_heat_maps_name_the_features_and_their_values():

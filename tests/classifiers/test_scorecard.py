@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, xlogy
 from sklearn.linear_model import LogisticRegression
 
+from oddsmith.classifiers.catalogue import FITTED_FORMS
 from oddsmith.classifiers.design import Predictor
 from oddsmith.classifiers.plain import from_plain, to_plain
 from oddsmith.classifiers.scorecard.merging import BIN_COST, TURN_COST, best_runs
@@ -136,7 +137,7 @@ def test_a_narrowed_card_scores_and_reads_as_it_did():
     x[:, 0] = 1
     form = Scorecard().fit(design(x, y, LOAN_PREDICTORS)).fitted
     kept = form.used_columns()
-    narrow = from_plain(*to_plain(form.narrowed(kept)), len(kept), 2)
+    narrow = from_plain(FITTED_FORMS, *to_plain(form.narrowed(kept)), len(kept), 2)
     assert kept[0] == 1
     assert_array_equal(narrow.score(x[:, kept]).points, form.score(x).points)
     assert narrow.summary((), ()) == form.summary((), ())

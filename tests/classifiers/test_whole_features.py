@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from oddsmith.classifiers.catalogue import CLASSIFIERS
+from oddsmith.classifiers.catalogue import CLASSIFIERS, FITTED_FORMS
 from oddsmith.classifiers.design import UNSEEN, Predictor
 from oddsmith.classifiers.numerics.slots import RowLookup, Slots
 from oddsmith.classifiers.plain import from_plain, to_plain
@@ -44,7 +44,7 @@ def along(form, column, values):
 
 def reloaded(form, columns):
     document, arrays = to_plain(form)
-    return from_plain(json.loads(json.dumps(document, allow_nan=False)), arrays, columns, 2)
+    return from_plain(FITTED_FORMS, json.loads(json.dumps(document, allow_nan=False)), arrays, columns, 2)
 
 
 @every_kind

@@ -46,7 +46,7 @@ def test_every_type_scores_beside_a_users_own_app(tmp_path):
     for kind in (info.type for info in describe()):
         model = train(messy_loans(250), kind, derive={"pace": "income / age"}, exclude=["town"], policy=POLICY).model
         (tmp_path / f"{kind}.oddsmith").write_bytes(archive.dump(model))
-        expected[kind] = oddsmith.Model(model).answers(ROWS)
+        expected[kind] = oddsmith.Model(archive.dump(model)).answers(ROWS)
     # With no site packages, and no path from the environment.
     run = subprocess.run(
         [sys.executable, "-S", "-E", "-c", PROGRAM, json.dumps(ROWS)], cwd=tmp_path, capture_output=True, text=True

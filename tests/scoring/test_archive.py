@@ -20,10 +20,12 @@ from tests.scoring.training import clouds, table, train
 
 LIMITS = Limits()
 STEPS = {"special": [9], "clip": [0.1, 0.9], "spline": 2}
+DERIVE = {"half": "x / 2"}
+POLICY = {"rules": [{"name": "R", "when": "colour = 'pink' OR half > 1", "decision": "refer"}]}
 FORMS = {
     "logistic": ("logistic", 2, {"missing": "impute", "unseen": "average", "transforms": {"x": STEPS}}),
     "lda": ("lda", 3, {"standardize": True}),
-    "qda": ("qda", 2, {}),
+    "qda": ("qda", 2, {"derive": DERIVE, "features": ["half", "colour"], "policy": POLICY}),
     "kernel_density": ("kernel_density", 2, {}),
     "gaussian_mixture": ({"type": "gaussian_mixture", "components": 2}, 2, {}),
     "knn": ("knn", 3, {"expand": {"degree": 2}, "tune": {"grid": {"k": [3, 5]}}}),
@@ -34,6 +36,7 @@ FORMS = {
     "additive": ("additive", 2, {}),
     "scorecard": ("scorecard", 2, {}),
     "boosted_trees": ("boosted_trees", 2, {}),
+    "blend": ("blend", 2, {}),
 }
 ODD_VALUES = [None, True, -1, 0, 1, 7, 2**63, 0.5, 1e308, -1e308, 5e-324, float("nan"), "", "\ud800", [], {}]
 ARRAY_CHANGES = [
@@ -176,7 +179,7 @@ def test_parts_that_contradict_each_other_are_refused(form, path, value):
 
 def test_training_rows_cannot_pass_as_a_type_that_carries_none():
     disguised = with_value(file_of("knn"), ("classifier",), {"type": "lda"})
-    assert "classifier type" in refusal(with_value(disguised, ("recipe", "classifier"), {"type": "lda"})).detail
+    assert "one of 'lda'" in refusal(with_value(disguised, ("recipe", "classifier"), {"type": "lda"})).detail
 
 
 @pytest.mark.parametrize("limit", [{"max_classes": 2}, {"max_columns": 1}, {"max_levels": 2}, {"max_terms": 2}])

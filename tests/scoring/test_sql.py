@@ -33,7 +33,7 @@ RECIPES = {
     "lda": ("lda", {"missing": "impute", "unseen": "average"}),
     "qda": ({"type": "qda", "shrinkage": 0.1}, FULL),
     "svm": ({"type": "svm", "kernel": "linear"}, FULL),
-    **{kind: (kind, FULL) for kind in ("additive", "scorecard", "boosted_trees")},
+    **{kind: (kind, FULL) for kind in ("additive", "scorecard", "boosted_trees", "blend", "auto")},
 }
 USUAL = {"income": 31_000.0, "age": 33.0, "delays": 1.0, "town": "Oslo", "branch": 2.0}
 CHANGES = [

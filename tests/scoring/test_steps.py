@@ -25,7 +25,7 @@ STEPS = {
     "delays": {"special": [-7, -8]},
     "town": {"pool": 0.05},
 }
-LOG_ODDS_TYPES = ("logistic", "lda", "additive", "scorecard", "boosted_trees")
+LOG_ODDS_TYPES = ("logistic", "lda", "additive", "scorecard", "boosted_trees", "blend", "auto")
 RECIPE = {"missing": "indicate", "unseen": "average", "transforms": STEPS, "positive_class": "bad"}
 
 
@@ -104,7 +104,8 @@ def test_every_type_takes_the_steps(kind):
     settings = {"type": kind, **{"qda": {"shrinkage": 0.1}, "gaussian_mixture": {"components": 1}}.get(kind, {})}
     model, cases, _ = train(messy_loans(300), settings, **RECIPE)
     odd = np.array([[np.nan] * 5, [1e9, 25, -7, UNSEEN, 2], [0, 40, -8, 0, 1], [-5, 41, 99, 3, 10]])
-    values = np.vstack([odd, cases.values[:20]])
+    odd = odd[:, [list(messy_loans(300).columns).index(it.name) for it in model.inputs]]
+    values = np.vstack([model.lineage.apply(odd), cases.values[:20]])
     together = model.predict(values).probabilities
     assert_allclose(np.vstack([model.predict(row[None]).probabilities for row in values]), together, atol=1e-12)
     assert_allclose(archive.load(archive.dump(model), Limits()).predict(values).probabilities, together, atol=0)
@@ -211,7 +212,7 @@ def test_dropping_is_selective_if_it_loses_a_tenth_or_moves_a_share_by_a_tenth(b
     x = np.arange(200.0) % 7
     x[:bad], x[20 : 20 + good] = np.nan, np.nan
     data = table(a=x, y=["bad"] * 20 + ["good"] * 180)
-    cost, message = cost_of_dropping(data, "y", ["a"]), warned(train(data).model).get("selective_drop")
+    cost, message = cost_of_dropping(data, "y", ["a"]), warned(train(data, missing="drop").model).get("selective_drop")
     assert (cost.kept, cost.is_selective, message is not None) == (200 - bad - good, is_selective, is_selective)
     if is_selective:
         assert f"'bad' from 10.0% to {(20 - bad) / cost.kept:.1%}" in message

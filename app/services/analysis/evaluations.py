@@ -23,7 +23,7 @@ from oddsmith.evaluation.thresholds import Choice, Goal, choose_threshold
 from oddsmith.metrics import tally_file
 from oddsmith.metrics.tally import Tally
 from oddsmith.parallel import Progress
-from oddsmith.scoring.model import check_threshold_applies
+from oddsmith.scoring.plan import check_threshold_applies
 
 REPORTS = Reports("evaluation", Evaluation)
 _CHOSEN_IN_SAMPLE = Notice(

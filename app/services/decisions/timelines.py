@@ -28,7 +28,8 @@ from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.decision import APPROVE, DECISIONS, DECLINE
 from oddsmith.scoring.expressions.tree import columns_behind
 from oddsmith.scoring.inputs.reading_warnings import reading_warnings
-from oddsmith.scoring.model import Model, log_odds_of
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.plan import log_odds_of
 from oddsmith.tabular.periods import Period, label_periods
 from oddsmith.tabular.table import Table
 from oddsmith.training.derived import with_derived

@@ -22,7 +22,8 @@ from oddsmith.evaluation.judgement import Assessment
 from oddsmith.metrics.calibration import fit_intercept, fit_line, logit
 from oddsmith.scoring.calibration import ModelCalibration
 from oddsmith.scoring.decider import GRADE, PROBABILITY
-from oddsmith.scoring.model import Model, require_two_classes
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.plan import require_two_classes
 from oddsmith.training.checks import require_columns
 from oddsmith.training.policies import approval_rate
 from oddsmith.training.preparation import cases_to_judge

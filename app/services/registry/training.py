@@ -19,7 +19,8 @@ from app.services.registry.descriptions import describe
 from oddsmith.evaluation import held_out, outcome_bias
 from oddsmith.evaluation.judgement import assess_training
 from oddsmith.parallel import part_of
-from oddsmith.scoring.model import Model, require_two_classes
+from oddsmith.scoring.model import Model
+from oddsmith.scoring.plan import require_two_classes
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.training import checks
 from oddsmith.training.policies import with_policy

@@ -22,8 +22,9 @@ from app.storage.files import Sealed
 from app.storage.tables import VersionRow
 from oddsmith.errors import Notice
 from oddsmith.evaluation.judgement import assess_training
-from oddsmith.scoring.model import Model, check_threshold_applies, require_two_classes
+from oddsmith.scoring.model import Model
 from oddsmith.scoring.model_file import archive
+from oddsmith.scoring.plan import check_threshold_applies, require_two_classes
 from oddsmith.training.policies import with_policy
 
 

@@ -14,7 +14,7 @@ from app.services.registry import datasets, loading
 from app.services.reports import Reports
 from oddsmith.errors import InvalidError
 from oddsmith.scoring.explain import attribution
-from oddsmith.scoring.model import check_threshold_applies
+from oddsmith.scoring.plan import check_threshold_applies
 from oddsmith.training.checks import require_columns
 
 REPORTS = Reports("scoring", Scoring)

@@ -12,7 +12,7 @@ from oddsmith.limits import Limits
 from oddsmith.parallel import parallel_map
 from oddsmith.scoring.decider import MOST_REASONS, NEGLIGIBLE
 from oddsmith.scoring.explain.shapley import game
-from oddsmith.scoring.model import Model
+from oddsmith.scoring.plan import Plan
 
 Scale = Literal["log_odds", "probability"]
 
@@ -45,7 +45,7 @@ class Attribution(NamedTuple):
         return np.where(np.take_along_axis(self.contributions, order, axis=1) > NEGLIGIBLE, order, -1)
 
 
-def explain(model: Model, values: Floats) -> list[dict[str, Any]]:
+def explain(model: Plan, values: Floats) -> list[dict[str, Any]]:
     """Gives each row's `Explanation`, as plain data."""
     attribution = attribute(model, values)
     overflowed = ~np.isfinite(attribution.contributions.sum(axis=1))
@@ -56,7 +56,7 @@ def explain(model: Model, values: Floats) -> list[dict[str, Any]]:
     return [_explanation(model, scale, *row) for row in rows]
 
 
-def explain_one(model: Model, values: list[float]) -> dict[str, Any]:
+def explain_one(model: Plan, values: list[float]) -> dict[str, Any]:
     """`explain` for one row of a model that `scores_one_row`."""
     baseline, parts = attribute_one(model, values, model.encoder.encode_one(values))
     if model.positive is None or not isfinite(sum(parts)):
@@ -67,7 +67,7 @@ def explain_one(model: Model, values: list[float]) -> dict[str, Any]:
     )
 
 
-def attribute_one(model: Model, values: list[float], x: list[float]) -> tuple[float, list[float]]:
+def attribute_one(model: Plan, values: list[float], x: list[float]) -> tuple[float, list[float]]:
     """Gives one row's baseline and contributions, from its features' values and their encoding."""
     own = model.fitted.contributions_one(x) if model.classifier.takes_features else None
     if own is None:
@@ -80,7 +80,7 @@ def attribute_one(model: Model, values: list[float], x: list[float]) -> tuple[fl
 
 
 def _explanation(
-    model: Model, scale: Scale, explained: int, baseline: float, contributions: list[float], reasons: list[int]
+    model: Plan, scale: Scale, explained: int, baseline: float, contributions: list[float], reasons: list[int]
 ) -> dict[str, Any]:
     names = model.feature_names
     return {
@@ -93,7 +93,7 @@ def _explanation(
 
 
 @np.errstate(all="ignore")
-def attribute(model: Model, values: Floats) -> Attribution:
+def attribute(model: Plan, values: Floats) -> Attribution:
     positive = model.positive
     classes = model.predict_unchecked(values).labels if positive is None else np.full(len(values), positive)
     if scale_of(model) == "probability":
@@ -106,31 +106,31 @@ def attribute(model: Model, values: Floats) -> Attribution:
     return Attribution(classes, np.full(len(values), intercept + slope * baseline), slope * contributions)
 
 
-def scale_of(model: Model) -> Scale:
+def scale_of(model: Plan) -> Scale:
     explains_itself = model.classifier.takes_features and model.positive is not None
     return "log_odds" if explains_itself or is_additive(model) else "probability"
 
 
-def is_additive(model: Model) -> bool:
+def is_additive(model: Plan) -> bool:
     """Whether the log-odds are a sum of one function of each feature."""
     if model.positive is None or model.encoder.expands:
         return False
     return model.fitted.is_additive or model.fitted.log_odds_weights() is not None
 
 
-def explains_cheaply(model: Model) -> bool:
+def explains_cheaply(model: Plan) -> bool:
     """Whether a row's contributions are read off the model's own terms, with no Shapley values."""
     return model.fitted.explains_cheaply or is_additive(model)
 
 
-def cost_of_explaining(model: Model) -> float:
+def cost_of_explaining(model: Plan) -> float:
     """Roughly, the multiply-adds that explaining one row takes. Sampled Shapley values are never quick."""
     if explains_cheaply(model):
         return 2 * model.cost_per_row + 100 * len(model.features)
     return 20 * model.cost_per_row if scale_of(model) == "log_odds" else inf
 
 
-def check_row_limit(model: Model, rows: int, limits: Limits, *, asked: bool = True, in_batch: bool = False) -> None:
+def check_row_limit(model: Plan, rows: int, limits: Limits, *, asked: bool = True, in_batch: bool = False) -> None:
     """Only Shapley values are costly enough to limit. Unless they were `asked` for, only sampled ones are."""
     limit = limits.max_prediction_rows if in_batch else limits.max_explained_rows
     for_reasons = model.decider and model.decider.gives_score_reasons and scale_of(model) == "probability"
@@ -144,7 +144,7 @@ def check_row_limit(model: Model, rows: int, limits: Limits, *, asked: bool = Tr
         )
 
 
-def _in_log_odds(model: Model, values: Floats) -> tuple[float, Floats]:
+def _in_log_odds(model: Plan, values: Floats) -> tuple[float, Floats]:
     """The baseline and the contributions (n, features) of the fit, before any calibration."""
     x = model.encoder.encode(values)
     if (linear := model.fitted.log_odds_weights()) is None:
@@ -158,10 +158,10 @@ def _in_log_odds(model: Model, values: Floats) -> tuple[float, Floats]:
     return float(intercept + means @ weights), contributions
 
 
-def _by_shapley(model: Model, values: Floats, classes: Ints) -> Attribution:
+def _by_shapley(model: Plan, values: Floats, classes: Ints) -> Attribution:
     """A coalition's worth is the mean probability when its features are the row's and the rest the background's."""
     background, shares = np.array(model.population.background), np.array(model.population.background_weights)
-    coalitions, weights = game(len(model.features), model.recipe.seed)
+    coalitions, weights = game(len(model.features), model.seed)
     partial = coalitions[1:-1]
     worth_of_none = shares @ model.predict_unchecked(background).probabilities
     worth_of_all = model.predict_unchecked(values).probabilities[np.arange(len(values)), classes]

@@ -2,21 +2,37 @@
 
 import json
 from math import isclose
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from oddsmith.classifiers.catalogue import forms_of
 from oddsmith.classifiers.design import UNSEEN
-from oddsmith.classifiers.plain import from_plain, to_plain
-from oddsmith.errors import TooLargeError
+from oddsmith.classifiers.plain import to_plain
+from oddsmith.errors import Notice, TooLargeError
 from oddsmith.limits import Limits
+from oddsmith.scoring.choices import LeaderboardEntry, Selected
 from oddsmith.scoring.explain import attribution
 from oddsmith.scoring.expressions.compiler import Compiler
 from oddsmith.scoring.expressions.syntax import parse
 from oddsmith.scoring.expressions.tree import inputs_behind
 from oddsmith.scoring.model import Model
 from oddsmith.scoring.model_file import container
-from oddsmith.scoring.model_file.manifest import FORMAT, Manifest, damaged, read_manifest, require
+from oddsmith.scoring.model_file.manifest import FORMAT, PlanManifest, damaged, read_manifest, require
+from oddsmith.scoring.recipe import Recipe
+from oddsmith.scoring.tuning import Tuning
+
+_Position = Annotated[int, Field(ge=0, lt=2**53)]
+
+
+class Manifest(PlanManifest, extra="forbid"):
+    recipe: Recipe
+    rows: _Position
+    warnings: tuple[Notice, ...]
+    tuning: Tuning | None
+    selection: tuple[Selected, ...] | None
+    leaderboard: tuple[LeaderboardEntry, ...] | None
+    support_rows: list[_Position] | None
 
 
 def dump(model: Model) -> bytes:
@@ -24,6 +40,8 @@ def dump(model: Model) -> bytes:
     manifest = Manifest(
         format=FORMAT,
         recipe=model.recipe,
+        target=model.target,
+        seed=model.seed,
         classifier=model.classifier.model_dump(),
         classes=model.classes,
         positive=model.positive,
@@ -50,31 +68,21 @@ def dump(model: Model) -> bytes:
 def load(data: bytes, limits: Limits | None = None) -> Model:
     """`limits` are for a file from outside. What a store already holds opens whatever they are now."""
     document, arrays = container.unpack(data, limits)
-    manifest = read_manifest(document)
+    manifest = read_manifest(Manifest, document)
     if limits:
         _check_limits(manifest, limits)
-    fitted = from_plain(manifest.fitted, arrays, len(manifest.terms), len(manifest.classes))
-    support = fitted.support_vectors()
+    plan = manifest.plan_fields(arrays)
+    support = plan["fitted"].support_vectors()
     require({"support rows": len(manifest.support_rows or ()) == (0 if support is None else len(support.positions))})
     model = Model(
+        **plan,
         recipe=manifest.recipe,
-        classifier=manifest.classifier,
-        encoder=manifest.encoder(),
-        fitted=fitted,
-        classes=manifest.classes,
-        positive=manifest.positive,
         rows=manifest.rows,
         warnings=manifest.warnings,
         tuning=manifest.tuning,
-        support_rows=None if support is None else np.array(manifest.support_rows),
-        described=manifest.population,
-        reading=manifest.reading,
-        decision_settings=manifest.decision_settings,
-        fit_inputs=manifest.inputs,
-        refuses_empty_rows=manifest.refuses_empty_rows,
-        derived=manifest.derived,
         selection=manifest.selection,
         leaderboard=manifest.leaderboard,
+        support_rows=None if support is None else np.array(manifest.support_rows),
     )
     if limits:
         with np.errstate(all="ignore"):
@@ -115,7 +123,8 @@ def _check_plausible(model: Model) -> None:
     ranges += [np.array(numbers) for it in distributions for numbers in (it.edges, it.percentiles)]
     shares = [population.background_weights, *([*it.shares, it.missing] for it in distributions)]
     rules = {
-        "classifier type": model.fitted.form in forms_of(model.classifier.type),
+        "classifier type": model.recipe.classifier.type in (model.classifier.type, "auto"),
+        "target": model.target == model.recipe.target,
         "positive class": getattr(model.fitted, "positive", model.positive) == model.positive,
         "levels": all(np.isin(rows[:, index], codes).all() for index, codes in levels.items()),
         "ranges": all((np.diff(values) >= 0).all() for values in ranges),

@@ -13,6 +13,8 @@ _TAKE_FEATURES_WHOLE = ("additive", "scorecard", "boosted_trees")
 
 
 class _Recipe(BaseModel, extra="allow", defer_build=True):
+    target: str
+    seed: int = 0
     classifier: Document
     missing: str = "drop"
     unseen: str = "error"
@@ -41,6 +43,8 @@ def upgraded(document: Document) -> Document:
     return {key: value for key, value in document.items() if key != "recalibration"} | {
         "format": 3,
         "recipe": recipe.model_dump(),
+        "target": recipe.target,
+        "seed": recipe.seed,
         "features": features,
         "inputs": features,
         "derived": {},

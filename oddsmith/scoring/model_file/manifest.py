@@ -1,41 +1,38 @@
 """The JSON half of a model's file, and the rules by which its parts must agree."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 
-from oddsmith.classifiers.catalogue import AnyClassifier
-from oddsmith.errors import InvalidError, Notice, quote
-from oddsmith.scoring.choices import LeaderboardEntry, Selected
+from oddsmith.classifiers.base import Classifier
+from oddsmith.classifiers.fitted import Arrays
+from oddsmith.classifiers.plain import from_plain
+from oddsmith.classifiers.stored_types import stored_classifier
+from oddsmith.errors import InvalidError, quote
 from oddsmith.scoring.decision_settings import DecisionSettings
 from oddsmith.scoring.expressions.tree import Expression
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.inputs.reading import ModelReading
-from oddsmith.scoring.model_file import format_1, format_2
+from oddsmith.scoring.model_file import container, format_1, format_2
+from oddsmith.scoring.plan import Plan
 from oddsmith.scoring.population import Population
-from oddsmith.scoring.recipe import Recipe
 from oddsmith.scoring.transforms.chain import Chain
 from oddsmith.scoring.transforms.encoding import Encoder
 from oddsmith.scoring.transforms.terms import Term, are_well_formed
-from oddsmith.scoring.tuning import Tuning
 
 FORMAT = 3
 _UPGRADES = {1: format_1.upgraded, 2: format_2.upgraded}
 
-_Position = Annotated[int, Field(ge=0, lt=2**53)]
 
+class PlanManifest(BaseModel, allow_inf_nan=False):
+    """The part of a file that scoring needs."""
 
-class Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
     format: int = Field(ge=FORMAT, strict=True)
-    recipe: Recipe
-    classifier: AnyClassifier
+    classifier: Annotated[SerializeAsAny[Classifier], BeforeValidator(stored_classifier)]
+    target: str
+    seed: int = Field(ge=0, lt=2**32)
     classes: tuple[str, ...] = Field(min_length=2)
     positive: int | None
-    rows: _Position
-    warnings: tuple[Notice, ...]
-    tuning: Tuning | None
-    selection: tuple[Selected, ...] | None
-    leaderboard: tuple[LeaderboardEntry, ...] | None
     reading: ModelReading
     inputs: tuple[Feature, ...] = Field(min_length=1)
     refuses_empty_rows: bool
@@ -43,13 +40,22 @@ class Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
     features: tuple[Feature, ...] = Field(min_length=1)
     chains: tuple[Chain, ...]
     terms: tuple[Annotated[Term, Field(max_length=20)], ...] = Field(min_length=1)
-    support_rows: list[_Position] | None
     population: Population
     decision_settings: DecisionSettings
     fitted: dict[str, Any]
 
     def encoder(self) -> Encoder:
         return Encoder(self.features, self.chains, self.terms)
+
+    def plan_fields(self, arrays: Arrays) -> dict[str, Any]:
+        forms = {form.form: form for form in self.classifier.forms}
+        same = ("classifier", "target", "seed", "classes", "positive", "reading", "refuses_empty_rows", "derived")
+        return {name: getattr(self, name) for name in (*same, "decision_settings")} | {
+            "encoder": self.encoder(),
+            "fitted": from_plain(forms, self.fitted, arrays, len(self.terms), len(self.classes)),
+            "fit_inputs": self.inputs,
+            "described": self.population,
+        }
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -59,7 +65,6 @@ class Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
             "classes": len(set(self.classes)) == len(self.classes),
             "positive class": self.positive in ((0, 1) if two_classes else (None,)),
             "threshold, grades, calibration or policy": two_classes or self.decision_settings == DecisionSettings(),
-            "classifier type": self.recipe.classifier.type in (self.classifier.type, "auto"),
             "features": len(set(names)) == len(names) and all(feature.can_be_fitted for feature in self.features),
             "steps": suited and are_well_formed(self.terms, self.encoder().shapes),
             "terms": not self.classifier.takes_features or self.terms == tuple(((j, 0),) for j in range(len(names))),
@@ -69,7 +74,16 @@ class Manifest(BaseModel, extra="forbid", allow_inf_nan=False):
         return self
 
 
-def read_manifest(document: Any) -> Manifest:
+AnyManifest = TypeVar("AnyManifest", bound=PlanManifest)
+
+
+def load_plan(data: bytes) -> Plan:
+    """Opens a model's file only to score with it, which is quicker than reading its recipe too."""
+    document, arrays = container.unpack(data, None)
+    return Plan(**read_manifest(PlanManifest, document).plan_fields(arrays))
+
+
+def read_manifest(kind: type[AnyManifest], document: Any) -> AnyManifest:
     """Of any format up to this release's."""
     found = document.get("format") if isinstance(document, dict) else None
     if isinstance(found, int) and found > FORMAT:
@@ -79,7 +93,7 @@ def read_manifest(document: Any) -> Manifest:
     try:
         while type(found) is int and found in _UPGRADES:
             document, found = _UPGRADES[found](document), found + 1
-        return Manifest.model_validate(document)
+        return kind.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(f"{quote('.'.join(map(str, first['loc'])) or 'its description')}: {first['msg']}") from None

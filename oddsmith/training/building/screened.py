@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, JsonValue
 from oddsmith.classifiers.additive.additive import Additive
 from oddsmith.errors import InvalidError, Notice, quote
 from oddsmith.limits import Limits
-from oddsmith.scoring.model import require_two_classes
+from oddsmith.scoring.plan import require_two_classes
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
 from oddsmith.training import checks

@@ -16,7 +16,7 @@ from oddsmith.errors import InvalidError, Notice
 from oddsmith.limits import Limits
 from oddsmith.parallel import Progress, no_progress, parallel_map
 from oddsmith.scoring.inputs.features import Feature
-from oddsmith.scoring.model import require_two_classes
+from oddsmith.scoring.plan import require_two_classes
 from oddsmith.tabular.periods import Period, label_periods
 from oddsmith.tabular.values import Labels
 from oddsmith.training.building.residuals import coarse_cells
