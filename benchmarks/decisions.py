@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+import httpx
 import numpy as np
 import polars as pl
 
@@ -18,6 +19,7 @@ from benchmarks.service import Service, oddsmith, probabilities
 from benchmarks.stage import CONNECTIONS, Stage, with_default
 
 _FEW, _MANY = 50_000, 5_000_000
+_RETIRED = 2_000_000
 _REQUEST_ROWS = 50_000
 _LOOK_UPS = 100
 _ID = "application"
@@ -57,6 +59,30 @@ def large_log(stage: Stage) -> Iterator[Figure]:
 
         for work, job in (("snapshot", snapshot), ("monitoring report", report)):
             yield Figure(f"{work}, {many}: memory", service.server.extra_mib(job), "the limit", 2048, "MiB", at_most=1)
+
+
+def beside_bulk_work(stage: Stage) -> Iterator[Figure]:
+    """The longest wait for one model's logged prediction, while another's log is worked on. Any refusal fails it."""
+    with oddsmith(stage.folder / "bulk-work") as service:
+        http, old = service.server.http, "/v1/models/old"
+        with_default(service).upload("simulated", stage.simulated_csv(_REQUEST_ROWS))
+        _start_log(service, "logistic")
+        _fill(service, "old", pl.read_csv(stage.simulated_csv(_REQUEST_ROWS)), _RETIRED)
+        works = {
+            f"{_RETIRED // 2:,} outcomes": partial(http.post, f"{old}/outcomes", json={"dataset": "outcomes"}),
+            f"deleting {_RETIRED:,} decisions": partial(_delete_and_wait, service, old),
+        }
+        call = service.prediction("logistic", accounts(1).to_dicts())
+        for work, send in works.items():
+            longest = call.longest_milliseconds(lambda: send().raise_for_status())  # noqa: B023
+            yield Figure(f"longest logged wait, beside {work}", longest, "the limit", 500, "ms", at_most=1)
+
+
+def _delete_and_wait(service: Service, path: str) -> httpx.Response:
+    """A worker goes on with a large log after the reply."""
+    reply = service.server.http.delete(path)
+    service.server.wait_until_idle()
+    return reply
 
 
 def _start_log(service: Service, name: str) -> None:

@@ -30,10 +30,6 @@ class Layout(BaseModel, frozen=True):
     classes: tuple[str, ...]
     positive: int | None
 
-    @property
-    def features(self) -> dict[str, tuple[str, ...] | None]:
-        return self.inputs
-
     def split(self, numbers: bytes) -> tuple[Ints, Floats, Floats]:
         """A block's numbers as labels (n,), probabilities (n, classes) and the values that were read (n, inputs)."""
         first_value = 1 + len(self.classes)

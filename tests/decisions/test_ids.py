@@ -7,12 +7,19 @@ from oddsmith.errors import InvalidError
 
 
 def test_ids_are_text():
-    assert read_ids([17, 17.0, " 007 ", "NA", 2**63, "a/b é"], "id") == ["17", "17", "007", "NA", str(2**63), "a/b é"]
+    assert read_ids([17, 17.0, " 007 ", "NA", 2**63, "a/b é"], "id")[0] == [
+        "17",
+        "17",
+        "007",
+        "NA",
+        str(2**63),
+        "a/b é",
+    ]
 
 
 @pytest.mark.parametrize("cells", [[None] * 3, [None, "", " ", "own"]])
 def test_blanks_get_ids_of_their_own(cells):
-    ids = read_ids(cells, "id") + read_ids(cells[:3], "id")
+    ids = read_ids(cells, "id")[0] + read_ids(cells[:3], "id")[0]
     assert len(set(ids)) == len(cells) + 3
     assert {len(each) for each in ids} <= {32, len("own")}
 
@@ -32,4 +39,4 @@ def test_a_column_of_one_kind_is_read_as_each_cell_would_be(cells):
         with pytest.raises(InvalidError):
             read_ids(cells, "id")
     else:
-        assert all(own in ("", read) and read for own, read in zip(each, read_ids(cells, "id"), strict=True))
+        assert all(own in ("", read) and read for own, read in zip(each, read_ids(cells, "id")[0], strict=True))

@@ -17,12 +17,7 @@ _MADE_BYTES = 16
 _EXACT_FLOATS = 2**53
 
 
-def read_ids(cells: Sequence[object], column: str) -> list[str]:
-    """Give each row's own id as text, or a new one where its cell is blank."""
-    return ids_and_blanks(cells, column)[0]
-
-
-def ids_and_blanks(cells: Sequence[object], column: str) -> tuple[list[str], Sequence[int]]:
+def read_ids(cells: Sequence[object], column: str) -> tuple[list[str], Sequence[int]]:
     """Give each row's own id as text or else a new one, and the rows that needed a new one."""
     kinds = set(map(type, cells))
     if kinds == {type(None)}:

@@ -83,7 +83,7 @@ class Recorder:
         self._described: set[tuple[str, int]] = set()
         self._last_failure: tuple[float, str] | None = None
 
-    async def record(self, entries: Entries, caller: str = "") -> None:
+    async def record(self, entries: Entries, caller: str) -> None:
         """Wait until the entries are committed. If this raises, their rows must not be answered."""
         if not entries.rows:
             return
@@ -193,6 +193,3 @@ class Recorder:
         if is_logged:
             self._described.add((name, version))
         return is_logged
-
-
-Decisions = Entries

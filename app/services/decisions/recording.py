@@ -8,13 +8,11 @@ import numpy as np
 from cachetools import LRUCache
 
 from app.services.context import Context
-from app.services.decisions.ids import as_id, ids_and_blanks
+from app.services.decisions.ids import as_id, read_ids
 from app.services.decisions.recorder import Entries, LogColumns
 from app.services.registry.served import ServedModel
 from app.storage import decisions
 from app.storage.decision_blocks import KEPT, MADE_UP_ID, Block, Layout, cut
-from oddsmith.arrays import Floats
-from oddsmith.metrics.predictions import Predictions
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.one_row import OneAnswer
 
@@ -36,7 +34,7 @@ def entries_of(
 ) -> tuple[list[str], Entries]:
     """Give each row's id, and what to record. `sent` gives a column's cells as they came, or None if it did not."""
     layout, predictions, rows = _layout(served), answers.predictions, len(answers)
-    ids, made_up = ids_and_blanks(sent(log.id_column) or [None] * rows, log.id_column)
+    ids, made_up = read_ids(sent(log.id_column) or [None] * rows, log.id_column)
     details = [{"threshold": answers.threshold, **own} for own in answers.details]
     for row in made_up:
         details[row][MADE_UP_ID] = True
@@ -54,7 +52,7 @@ def entry_of(served: ServedModel, log: LogColumns, answer: OneAnswer, row: Mappi
     layout, cell, made_up = _layout(served), row.get(log.id_column), 0
     details = {"threshold": answer.threshold, **answer.details}
     if not (decision_id := as_id(cell)):
-        (decision_id,), _ = ids_and_blanks([cell], log.id_column)
+        (decision_id,), _ = read_ids([cell], log.id_column)
         details[MADE_UP_ID], made_up = True, 1
     for name in log.keep:
         if (cell := row.get(name)) is not None and name not in layout.inputs:
@@ -82,16 +80,3 @@ def _look_up(context: Context, name: str) -> LogColumns:
     with context.store.read() as session:
         log = decisions.find_log(session, name)
     return LogColumns(log.id_column, tuple(log.keep)) if log and log.recording else _UNLOGGED
-
-
-async def id_column(context: Context, name: str) -> str | None:
-    log = await log_of(context, name)
-    return log.id_column if log else None
-
-
-def decisions_of(
-    served: ServedModel, ids: Sequence[str], columns: Sequence[Sequence[Any]], values: Floats, predictions: Predictions
-) -> Entries:
-    numbers = np.hstack((predictions.labels[:, None], predictions.probabilities, values), dtype=np.float64)
-    blocks = cut(ids, numbers, list(zip(*columns, strict=True)), [{}] * len(ids))
-    return Entries(served.name, served.version, _layout(served), blocks, len(ids))

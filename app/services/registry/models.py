@@ -1,6 +1,7 @@
 """The registry's versions: finding, showing, listing and deleting them."""
 
 import re
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -20,6 +21,8 @@ from oddsmith.errors import ConflictError, NotFoundError, Notice, quote
 
 LIVE = "live"
 LATEST = "latest"
+# What is left of a deleted log after this long is already out of reach, and a worker goes on removing it.
+_PURGE_SECONDS = 10
 _VERSION_NUMBER = re.compile(r"[0-9]{1,9}")
 
 
@@ -102,7 +105,8 @@ def delete_model(context: Context, caller: Caller, reference: str) -> None:
         audit.record(session, caller.name, "model.deleted", named.name, versions=sorted(versions), **details)
     context.version_ids.forget(named.name)
     context.log_columns.forget(named.name)
-    while decisions.purge(context.store):
+    deadline = time.monotonic() + _PURGE_SECONDS
+    while decisions.purge(context.store) and time.monotonic() < deadline:
         pass
     context.store.sweep()
 
