@@ -28,6 +28,9 @@ def credibility(rows: Floats | Ints, totals: Floats) -> Floats:
 
 def slot_credibility(found: Ints, slots: int, design: Design) -> Floats:
     """Return each slot's credibility, from the training rows' slots `found` (n,)."""
+    rows = np.bincount(found, minlength=slots)
+    if rows[rows > 0].min() >= CREDIBLE_ROWS:
+        return np.minimum(rows, 1.0)
     classes, weights = len(design.classes), None if design.weights is None else evidence_weights(design)
     totals = np.bincount(found * classes + design.y, weights, slots * classes).reshape(slots, classes)
-    return credibility(np.bincount(found, minlength=slots), totals.astype(np.float64))
+    return credibility(rows, totals.astype(np.float64))

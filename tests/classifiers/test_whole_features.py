@@ -153,6 +153,17 @@ def test_a_few_bad_rows_leave_their_value_near_the_average_unless_they_are_decis
 
 
 @every_kind
+@pytest.mark.parametrize(("predictor", "rare"), [(Predictor("x", tuple("abc")), 2), (Predictor("x"), np.nan)])
+def test_a_rare_value_is_average_even_where_no_common_one_is(kind, predictor, rare):
+    random = np.random.default_rng(0)
+    x = random.integers(2, size=2000) * 1.0
+    y = random.random(2000) < np.where(x, 0.4, 0.02)
+    x[0], y[0] = rare, True
+    form = reloaded(KINDS[kind].fit(design(x, y, [predictor])).fitted, 1)
+    assert 0.07 < form.score(x[:1, None]).probabilities[0, 1] < 0.3
+
+
+@every_kind
 def test_a_feature_that_gives_the_class_away_is_fitted_with_finite_odds(kind):
     x = np.arange(200.0)
     log_odds = KINDS[kind].fit(design(x, x >= 150)).fitted.log_odds(x[:, None])

@@ -17,6 +17,7 @@ from oddsmith.classifiers.parameters import Count, Number
 from oddsmith.classifiers.trees.fitted import FittedTrees
 from oddsmith.classifiers.trees.forest import MAX_DEPTH, MAX_LEAVES, MAX_TABLE_CELLS, MAX_TREES, Forest, LeafFinder
 from oddsmith.classifiers.trees.growing import grow, starting_loss
+from oddsmith.classifiers.trees.rare_values import with_rare_values_average
 from oddsmith.classifiers.trees.reading import forest_of, trees_in
 from oddsmith.classifiers.trees.views import prepare
 from oddsmith.classifiers.whole_features import BASE_RATE, CHANCE_DEVIANCE, WholeFeatureClassifier
@@ -60,7 +61,7 @@ class TreeSettings(WholeFeatureClassifier, frozen=True):
         reference = -1 if design.positive is None else 1 - design.positive
         intercepts = np.log(design.class_weights / design.class_weights[reference])
         most_trees = min(MAX_TREES, MAX_TABLE_CELLS // sum(map(len, features)))
-        if not (most_rounds := min(self.max_rounds, most_trees // (len(splits) * len(outputs)))):
+        if (most_rounds := min(self.max_rounds, most_trees // (len(splits) * len(outputs)))) < 1:
             raise InvalidError(
                 "too_many_terms", f"The features have too many levels for {self.type}. Pool rare ones, or use fewer."
             )
@@ -75,7 +76,9 @@ class TreeSettings(WholeFeatureClassifier, frozen=True):
             fitted = FittedTrees(features, np.zeros(len(features)), intercepts, design.positive, None, 0, base_loss)
             return Fit(fitted, settings, [BASE_RATE], None if design.positive is None else base_rate)
         forest = forest_of([trees[it] for it in with_splits], outputs.take(with_splits, mode="wrap"), views, features)
-        forest = replace(forest, values=forest.values / len(splits), shares=_shares(forest, features, slots, design))
+        forest = replace(forest, values=forest.values / len(splits))
+        forest = with_rare_values_average(forest, features, slots, design, most_trees)
+        forest = replace(forest, shares=_shares(forest, features, slots, design))
         gains = np.bincount([view.column for view in views], grown.gains)
         fitted = FittedTrees(features, gains / gains.sum(), intercepts, design.positive, forest, rounds, loss)
         notices = [_still_improving(rounds, self.max_rounds, loss)] if rounds == most_rounds else []
