@@ -31,7 +31,7 @@ def controls_of(shape: type[BaseModel], prefix: str = "", skip: Collection[str] 
 
 def values_of(controls: Iterable[Control], fields: Fields) -> dict[str, Any]:
     filled = [(it, fields[it.name]) for it in controls if it.name in fields]
-    return {it.field: text if it.is_text else typed_value(text) for it, text in filled}
+    return {it.field: text.replace("\r\n", "\n") if it.is_text else typed_value(text) for it, text in filled}
 
 
 def fields_of(controls: Iterable[Control], values: Mapping[str, Any]) -> list[tuple[str, str]]:

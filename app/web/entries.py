@@ -53,7 +53,7 @@ def typed_words(text: str) -> list[str]:
 
     A word in double quotes may hold any of those.
     """
-    words = []
+    words: list[str] = []
     for quoted, bare in re.findall(r'\s*"([^"]*)"|((?:[^,;\r\n]|(?<=[0-9]),(?=[0-9]))+)', text.replace("−", "-")):
         if re.search(r"[0-9],[0-9]", bare):
             raise InvalidError(
@@ -75,7 +75,7 @@ def as_typed(value: object) -> str:
     match value:
         case str():
             return value
-        case list() if not any(isinstance(item, dict) for item in value):
+        case list() if not any(isinstance(item, dict | list) for item in value):
             return f"[{as_typed_list(value)}]"
         case float() if value.is_integer() and abs(value) < 1e15:
             return str(int(value))

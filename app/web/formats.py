@@ -66,11 +66,16 @@ def plain(value: object) -> str:
             return str(value)
 
 
-def cell(value: object) -> str:
+def cell(value: object, digits: int = 6) -> str:
     """A cell of a table, ungrouped since it may be a year or a code."""
     if isinstance(value, float):
-        return _with_minus(f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.7g}")
+        return _with_minus(f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}")
     return UNDEFINED if value is None else str(value)
+
+
+def rounded(value: float) -> str:
+    """A number to start a box with: four digits, or every whole one, and nothing that could not be typed."""
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -101,7 +106,7 @@ def _with_minus(text: str) -> str:
 
 
 _FORMATS: list[Callable[..., Any]] = [
-    number, fixed, signed, percent, ratio, p_value, plain, cell,
+    number, fixed, signed, percent, ratio, p_value, plain, cell, rounded,
     counted, some, moment, duration, label, sentence, prose,
 ]  # fmt: skip
 FILTERS = {function.__name__: function for function in _FORMATS}

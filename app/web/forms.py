@@ -1,7 +1,7 @@
 """Reading what a browser posts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, TypeVar
 
@@ -68,6 +68,25 @@ def values_under(fields: Fields, group: str) -> dict[str, object]:
 def fields_under(group: str, values: Mapping[str, object]) -> list[tuple[str, str]]:
     """Fill in the fields that `values_under` reads."""
     return [(f"{group}.{name}", as_typed(it)) for name, it in values.items() if it is not None and name != "type"]
+
+
+def typed_rows(fields: Fields, group: str) -> dict[str, dict[str, str]]:
+    """Read the fields named `group.row.part`, by row and then by part. Rows are numbered, perhaps with gaps."""
+    rows: dict[str, dict[str, str]] = {}
+    for name, text in fields.items():
+        if (found := re.fullmatch(rf"{group}\.([0-9]{{1,4}})\.(\w+)", name)) and text.strip():
+            rows.setdefault(found[1], {})[found[2]] = text.strip().replace("\r\n", "\n")
+    return rows
+
+
+def row_fields(group: str, rows: Iterable[Mapping[str, str]]) -> list[tuple[str, str]]:
+    """Fill in the fields that `typed_rows` reads."""
+    return [(f"{group}.{row}.{part}", text) for row, parts in enumerate(rows) for part, text in parts.items()]
+
+
+def with_spare(rows: Collection[str]) -> list[str]:
+    """List the rows' numbers, and one more for an empty row to type in."""
+    return [*rows, str(max(map(int, rows), default=-1) + 1)]
 
 
 def chosen_method(fields: Fields) -> dict[str, object]:

@@ -16,8 +16,7 @@ from app.services.context import Context
 from app.services.jobs import submission
 from app.services.registry import datasets, models
 from app.web.rendering import render
-from app.web.reports import findings, gathering
-from app.web.reports.contents import View
+from app.web.reports.standing import Standing, standing
 from app.web.route import new_page_router
 
 router = new_page_router()
@@ -26,17 +25,6 @@ Item = TypeVar("Item")
 Cursor = Annotated[int | None, Query(ge=0, lt=10**9)]
 _LISTED = 20
 _RECENT_JOBS = 5
-
-
-class Standing(NamedTuple):
-    auc: float | None
-    findings: list[str]
-
-
-def standing(context: Context, reference: str) -> Standing:
-    report = gathering._read(context, reference, View())
-    auc = report.evaluation.metrics.auc if report.evaluation and report.is_out_of_sample else None
-    return Standing(auc, [it.title for it in findings.findings_of(report)])
 
 
 class _Model(NamedTuple):

@@ -33,6 +33,16 @@ FIELDS = {
     "degree": "Polynomial degree",
     "standardize": "Standardise",
     "seed": "Seed",
+    "derive": "Derived columns",
+    "select": "Keep only the features that help",
+    "max_features": "Most features",
+    "find_ratios": "Ratios to find",
+    "refit": "The version learns from",
+    "purpose": "Purpose",
+    "limitations": "Limitations",
+    "rules": "Rules",
+    "offers": "Offers",
+    "reasons": "Reasons",
     "models": "Models to compare",
     "metric": "Rank by",
     "folds": "Folds",
@@ -48,6 +58,7 @@ FIELDS = {
     "id_column": "Id column",
     "retention_days": "Days to keep",
     "outcomes": "Outcomes",
+    "keep": "Other columns to record",
     "format": "Format",
     "delimiter": "Delimiter",
     "decimal": "Decimal mark",
@@ -96,6 +107,22 @@ OPERATORS = {
 PERIODS = {period: period.capitalize() for period in get_args(Period)}
 DIALECTS = {"postgresql": "PostgreSQL", "duckdb": "DuckDB", "sqlite": "SQLite"}
 MARKS = {".": "point", ",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "bar"}
+FORMS = {
+    "scorecard": ("A scorecard", "Points for a dozen features at most, which anyone can add up."),
+    "readable": ("The best readable model", "Coefficients, points or curves: whichever predicts best."),
+    "any": ("The most accurate model", "It may use boosted trees. Each answer is still explained exactly."),
+}
+REFITS = {
+    "true": "Every row, after it is judged",
+    "false": "Only the rows not held out, so it is the model that was judged",
+}
+FLAGS = {
+    "possible_leak": "Possible leak",
+    "suspected_codes": "Special values",
+    "identifier": "Identifier",
+    "sensitive": "Sensitive",
+    "unstable": "Unstable",
+}
 COLUMN_TYPES = {kind: kind.capitalize() for kind in get_args(ColumnType)}
 # The titles of a field's fixed choices, by value.
 CHOICES = {
@@ -117,6 +144,9 @@ HINTS = {
     "unseen": "For a row to be scored that has a level which training never had.",
     "threshold": "The cut-off on the probability. The report helps you choose one.",
     "standardize": "Put numbers on one scale before fitting.",
+    "find_ratios": "Tries ratios of two numbers, and adds up to this many where they help.",
+    "purpose": "What the model is for. Its report prints this.",
+    "limitations": "Where it does not hold.",
     "header_row": "Counted from 1; 0 if there is none.",
     "skip_bad_lines": "Such as a line with too many cells.",
 }
@@ -135,8 +165,8 @@ def label(name: str) -> str:
 def of_field(place: tuple[int | str, ...]) -> str:
     """The label of the control that fills this place in a request."""
     names = [step for step in place if isinstance(step, str)]
-    if names[:1] == ["grades"]:
-        return FIELDS["grades"]
+    if names[:1] in (["grades"], ["rules"], ["offers"], ["reasons"], ["derive"]):
+        return FIELDS[names[0]]
     if names[:1] in (["classifier"], ["tune"]):
         return next((label(name) for name in names[2:3]), FIELDS["classifier"])
     if names[:1] == ["transforms"] and names[1:]:

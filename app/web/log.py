@@ -10,7 +10,7 @@ from app.routers.infrastructure.route import Policy
 from app.schemas.access import Role
 from app.schemas.common import Paging
 from app.schemas.decisions import LogRequest, OutcomesRequest, SnapshotRequest
-from app.services.decisions import log, outcomes, snapshots
+from app.services.decisions import entries, holders, log, outcomes, snapshots
 from app.services.registry import models
 from app.web import offers
 from app.web.entries import typed_value
@@ -19,7 +19,7 @@ from app.web.jobs import watch
 from app.web.messages import at_controls
 from app.web.rendering import redirect, render
 from app.web.route import PageRoute, new_page_router
-from oddsmith.errors import InvalidError, OddsmithError, quote
+from oddsmith.errors import ConflictError, InvalidError, OddsmithError, quote
 
 
 class LogRoute(PageRoute):
@@ -29,6 +29,8 @@ class LogRoute(PageRoute):
 
 router = new_page_router("/models/{name}/log", LogRoute)
 
+_LISTED = 10
+
 
 @router.get("")
 def show_log(request: Request) -> Response:
@@ -37,10 +39,22 @@ def show_log(request: Request) -> Response:
 
 @router.post("/settings")
 @Policy(Role.ADMIN)
-def start(context: TheContext, caller: TheCaller, name: str, fields: TheFields) -> Response:
-    days = typed_value(fields.get("retention_days", "null"))
-    asked = validated(LogRequest, {"id_column": fields.get("id_column", "").strip(), "retention_days": days})
-    return redirect(f"/models/{log.start(context, caller, name, asked).model}/log")
+def start(context: TheContext, caller: TheCaller, request: Request, name: str, fields: TheFields) -> Response:
+    """`confirmed` holds the days that a warning was shown for, so that it cannot confirm any other number."""
+    days = fields.get("retention_days", "null")
+    asked = {
+        "id_column": fields.get("id_column", "").strip(),
+        "retention_days": typed_value(days),
+        "keep": [line.strip() for line in fields.get("keep", "").splitlines() if line.strip()],
+        "confirm": fields.get("confirmed") == days,
+    }
+    try:
+        return redirect(f"/models/{log.start(context, caller, name, validated(LogRequest, asked)).model}/log")
+    except ConflictError as error:
+        if error.code != "would_delete":
+            raise
+        advice = error.detail.replace("it needs `confirm`", "tick the box and save again to go ahead")
+        return _page(request, ConflictError(error.code, advice))
 
 
 @router.post("/stop")
@@ -51,16 +65,18 @@ def stop(context: TheContext, caller: TheCaller, name: str) -> Response:
 
 
 @router.post("/look-up")
-def look_up(context: TheContext, request: Request, name: str, fields: TheFields) -> Response:
+async def look_up(context: TheContext, request: Request, name: str, fields: TheFields) -> Response:
     """A post, so that a customer's id stays out of addresses and browser histories."""
-    return _page(request, decisions=log.look_up(context, name, fields.get("id", ""), Paging()))
+    found = await entries.explained(context, name, fields.get("id", ""), Paging(limit=_LISTED))
+    return await anyio.to_thread.run_sync(lambda: _page(request, decisions=found))
 
 
 @router.post("/erase")
 @Policy(Role.ADMIN)
-def erase(context: TheContext, caller: TheCaller, request: Request, name: str, fields: TheFields) -> Response:
-    log.erase(context, caller, name, fields.get("id", ""))
-    return _page(request, erased=fields["id"])
+async def erase(context: TheContext, caller: TheCaller, request: Request, name: str, fields: TheFields) -> Response:
+    await anyio.to_thread.run_sync(log.erase, context, caller, name, fields.get("id", ""))
+    elsewhere = await holders.find(context, name, fields["id"])
+    return await anyio.to_thread.run_sync(lambda: _page(request, erased=fields["id"], elsewhere=elsewhere))
 
 
 @router.post("/outcomes")
@@ -87,16 +103,16 @@ def take_snapshot(context: TheContext, caller: TheSender, name: str, fields: The
 
 def _page(request: Request, error: OddsmithError | None = None, **found: object) -> Response:
     context, name = request.scope["context"], request.path_params["name"]
-    model, settings = models.get(context, name), log.get(context, name)
-    offer = offers.with_columns(context, [settings.id_column or "", model.target])
-    values = {"decisions": None, "erased": None, "stored": None} | found
+    newest = models.get(context, f"{name.partition('@')[0]}@{models.LATEST}")
+    model = models.get(context, newest.name) if newest.live_version else newest
+    settings = log.get(context, model.reference)
+    values = {"model": model, "log": settings, "decisions": None, "erased": None, "stored": None} | found
     return render(
         request,
         "log.html",
         error,
-        model=model,
-        log=settings,
-        offer=offer,
+        recent=entries.recent(context, model.reference, Paging(limit=_LISTED)).items if settings.rows else [],
+        offer=offers.with_columns(context, [settings.id_column or "", model.target]),
         uploaded=request.query_params.get("dataset"),
         **values,
     )

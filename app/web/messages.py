@@ -11,11 +11,24 @@ from pydantic import ValidationError
 from app.web import labels
 from app.web.entries import as_typed
 from oddsmith.errors import Fault, InvalidError, OddsmithError, quote
+from oddsmith.validation import NAME_PATTERN
 
 NAME_RULE = "A name has up to 100 Latin letters, digits, dots, hyphens and underscores, and no spaces."
 
 _CAUSES_IN_DETAIL = 3
 _BOUNDS = {"le": "at most", "lt": "below", "ge": "at least", "gt": "above"}
+# By a pattern for the start of pydantic's type of complaint.
+_COMPLAINTS = {
+    "float_|finite_": "{given} is not a number.",
+    "int_": "{given} is not a whole number.",
+    "date_": "{given} is not a date, such as 2024-01-31.",
+    "literal_|enum|union_tag_|bool_": "Choose from the list.",
+    "string_pattern_": "{given} has a character that is not allowed here, such as a semicolon.",
+    "string_too_long": "Keep it to {max_length:,} characters.",
+    "too_short": "Give at least {min_length:,}.",
+    "too_long": "Give at most {max_length:,}.",
+}
+_OTHER_COMPLAINT = "{given} cannot be used here."
 _ADJECTIVES = {"monotone": "given a direction", "protected": "protected", "special": "special", "live": "live"}
 
 
@@ -66,24 +79,11 @@ def _in_words(complaint: Mapping[str, Any]) -> str:
             return "Fill this in."
         case "less_than" | "less_than_equal" | "greater_than" | "greater_than_equal":
             return _out_of_range(given, *next(iter(context.items())))
-        case "float_type" | "float_parsing" | "finite_number":
-            return f"{quote(given)} is not a number."
-        case "int_type" | "int_parsing" | "int_from_float":
-            return f"{quote(given)} is not a whole number."
-        case "literal_error" | "enum" | "union_tag_invalid" | "bool_type" | "bool_parsing":
-            return "Choose from the list."
-        case "string_pattern_mismatch" if complaint["loc"][-1] == "name":
+        case "string_pattern_mismatch" if context["pattern"] == NAME_PATTERN:
             return NAME_RULE
-        case "too_short" | "string_too_short":
-            return f"Give at least {context['min_length']:,}."
-        case "too_long":
-            return f"Give at most {context['max_length']:,}."
-        case "string_too_long":
-            return f"Keep it to {context['max_length']:,} characters."
-        case kind if kind.startswith("date_"):
-            return f"{quote(given)} is not a date, such as 2024-01-31."
-        case _:
-            return f"{quote(given)} cannot be used here."
+        case kind:
+            words = next((words for kinds, words in _COMPLAINTS.items() if re.match(kinds, kind)), _OTHER_COMPLAINT)
+            return words.format(given=quote(given), **context)
 
 
 def _out_of_range(given: float, side: str, bound: float) -> str:

@@ -1,5 +1,6 @@
 """Templates, and the replies made of them."""
 
+import operator
 import secrets
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,8 @@ from app.schemas.access import Role
 from app.schemas.problems import Problem
 from app.services.access.callers import ANONYMOUS
 from app.web import formats, labels, wording
-from app.web.forms import NO_FIELDS
+from app.web.entries import as_typed
+from app.web.forms import NO_FIELDS, with_spare
 from oddsmith.errors import OddsmithError
 from oddsmith.scoring.transforms.settings import TRAITS
 
@@ -59,8 +61,8 @@ def _environment(root: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(formats.FILTERS)
-    environment.tests["starting"] = str.startswith
+    environment.filters.update(formats.FILTERS, as_typed=as_typed, with_spare=with_spare)
+    environment.tests.update(starting=str.startswith, having=operator.contains)
     environment.globals.update(
         root=root, Role=Role, labels=labels, wording=wording, STEPS=TRAITS, new_token=secrets.token_urlsafe
     )

@@ -45,6 +45,7 @@ LEFT_OFF = {
     "redundant": "It adds nothing to the other features",
     "wrong_sign": "Beside the others, it counts against its own evidence",
 }
+DECIDED = {"approve": "Approved", "refer": "Referred", "decline": "Declined"}
 _RANKINGS = [(0.9, "very well"), (0.8, "well"), (0.7, "fairly well"), (0.0, "weakly")]
 _DOINGS = {
     "evaluation": "Evaluating",

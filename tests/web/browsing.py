@@ -16,7 +16,7 @@ def open_section(page, name):
 
 def settle(page):
     """Waits until a live form shows what follows from its choices."""
-    expect(page.locator("form[data-live]:not([data-busy], [inert])")).to_be_attached()
+    expect(page.locator("form[data-live]:not([data-busy], [inert], :has([data-pending]))")).to_be_attached()
 
 
 def unfold(page):

@@ -132,7 +132,7 @@ def loans(rows=600, first=0, seed=0):
 def train(service, dataset, changes=None, status=200):
     """Sends the training form for `loans`, with income, debt and home ticked."""
     choices = {"target": "7", "features": ["2", "3", "4"], "name": fresh_name(), "cross_validation.folds": "3"}
-    choices |= {"classifier": "logistic", "positive.7": "0", "missing": "indicate"}
+    choices |= {"classifier": "logistic"}
     return send(service, visit(service, f"/datasets/{dataset['id']}"), dataset["id"], choices | (changes or {}), status)
 
 

@@ -74,7 +74,7 @@ def test_a_second_sign_in_ends_the_browsers_first_session(site):
 
 
 def test_a_form_sent_after_its_session_has_ended_is_held_and_sent_on(site):
-    typed = {"target": "0", "features": ["2", "3"], "classifier": "logistic", "name": "no spaces"}
+    typed = {"target": "0", "features": ["2", "3", "d0"], "classifier": "logistic", "name": "no spaces"}
     page = post(site, "/datasets/default", typed, 401)
     assert "session has ended" in page.text
     page = send(site, page, "sign-in", {"key": "odd_wrong"}, 401)
@@ -110,10 +110,14 @@ def test_roles_decide_what_is_offered_and_allowed(site):
 @pytest.mark.parametrize("path", ["/upload/example", "/sign-in", "/sign-out"])
 def test_posts_from_other_sites_do_nothing(site, headers, path):
     sign_in(site, "admin")
-    before = ok(site.http.get("/v1/audit"))
+
+    def changes():
+        return [it for it in ok(site.http.get("/v1/audit"))["items"] if it["action"] != "refused"]
+
+    before = changes()
     response = site.http.post(path, data={"key": site.keys["analyst"]}, headers=headers)
     assert (response.status_code, response.headers.get("set-cookie")) == (403, None)
-    assert ok(site.http.get("/v1/audit")) == before
+    assert changes() == before
 
 
 @pytest.mark.parametrize("path", ["/", "/sign-in", REPORT, "/models/nothing", "/nothing"])

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.harness import DEFAULT_CSV, fresh_name, ok
-from tests.web.browsing import choose_method, open_section, pick_outcome, press
+from tests.web.browsing import choose_method, open_section, pick_outcome, press, unfold
 from tests.web.support import HOSTILE_CLASSES, HOSTILE_COLUMNS, HOSTILE_LEVELS, evaluate, loans, table
 
 
@@ -137,10 +137,13 @@ def test_pages_fit_a_phone_and_label_every_control(service, open_page):
     made = [f"/models/{names[0]}#{section}" for section in sections]
     made += [f"/datasets/{dataset['id']}", f"/models/{names[0]}/log", f"/comparisons/{comparison['id']}"]
     made += [f"/models/{names[0]}/score", f"/models/{names[0]}/delete", f"/upload?again={dataset['id']}"]
+    card = service.train(dataset, dataset["columns"][3]["name"], classifier={"type": "scorecard"})["name"]
+    made += [f"/models/{card}/bins", f"/models/{card}/policy", f"/datasets/{dataset['id']}?like={card}"]
     page = open_page(service.url, viewport={"width": 340, "height": 700})
     for path in ["/", "/upload", "/compare", "/sign-in", *made]:
         page.goto(service.url + path)
-        page.locator("details").evaluate_all("parts => parts.forEach(part => part.open = true)")
+        expect(page.locator("[data-pending]")).to_have_count(0)
+        unfold(page)
         page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) }")
         assert page.evaluate("document.documentElement.scrollWidth") == 340, path
         too_wide = "tables => tables.filter(it => it.scrollWidth > it.clientWidth).map(it => it.ariaLabel)"

@@ -127,3 +127,35 @@ def test_columns_are_searched_sorted_and_ticked(service, book, open_page):
     choose_method(page, "logistic")
     expect(page.get_by_label("Direction of debt")).to_be_hidden()
     assert train(page)["features"] == ["debt"]
+
+
+def test_training_again_keeps_a_calibration_with_its_cut_off_grades_and_policy(service, book, open_page):
+    name = service.train(book, "status", features=["income", "debt"], validate={"type": "holdout"})["name"]
+    service.run("/v1/calibrations", {"model": name, "method": {"type": "base_rate", "rate": 0.03}})
+    grades = [{"name": "A", "max_probability": 0.05}, {"name": "B", "max_probability": 1}]
+    policy = {"rules": [{"name": "RISK", "when": "model.grade = 'B'", "decision": "decline"}]}
+    chosen = {"threshold": 0.04, "grades": grades, "policy": policy}
+    ok(service.http.post(f"/v1/models/{name}@2/versions", json=chosen), 201)
+    page = open_page(f"{service.url}/models/{name}@3")
+    page.get_by_role("link", name="Change and train again").click()
+    expect(page.get_by_label("Calibrate it as before, to a base rate of 3.00%")).to_be_checked()
+    assert train(page)["version"] == 4
+    rows = [{"income": 45, "debt": debt} for debt in (-1, 0, 0.6, 1, 2)]
+    assert service.predict(f"{name}@4", rows) == service.predict(f"{name}@3", rows)
+
+
+def test_a_challenger_from_a_snapshot_is_a_version_of_the_logged_model(service, book, open_page):
+    name = service.train(book, "status", features=["debt"])["name"]
+    ok(service.http.put(f"/v1/models/{name}/log", json={"id_column": "id"}))
+    service.predict(name, [{"id": str(it), "debt": it % 7} for it in range(60)])
+    outcomes = [{"id": str(it), "outcome": "bad" if it % 3 else "good"} for it in range(60)]
+    ok(service.http.post(f"/v1/models/{name}/outcomes", json={"outcomes": outcomes}))
+    page = open_page(f"{service.url}/models/{name}/log")
+    press(page, "Take a snapshot")
+    expect(page.locator("#naming")).to_contain_text(f"This adds a version to {name}")
+    choose_method(page, "logistic")
+    made = train(page)
+    assert (made["name"], made["version"], made["live_version"]) == (name, 2, 1)
+
+    page.goto(f"{service.url}/v1/models/{name}/docs")
+    expect(page.get_by_text("recorded as a real decision")).to_be_visible()

@@ -10,7 +10,8 @@ ODD_VALUES = ["\x00", "9" * 400, "[[null]]", "-1", "1e999", "[]", '{"a": {}}', '
 @pytest.fixture(scope="module")
 def forms(service):
     dataset = service.upload(table("pq"))
-    name, other = (service.train(dataset, "y")["name"] for _ in range(2))
+    name, other = (service.train(dataset, "y", positive_class="q")["name"] for _ in range(2))
+    card = service.train(dataset, "y", positive_class="q", classifier={"type": "scorecard"})["name"]
     settings = {"classifier": "lda", "lda.shrinkage": "0", "lda.priors": "", "threshold": "", "degree": ""}
     settings |= {"cuts.0": "", "grades": "", "weight_column": "", "method": "holdout", "holdout.fraction": ""}
     # Each is refused as it stands, or starts no job, so that the odd values cannot fill the queue.
@@ -28,6 +29,15 @@ def forms(service):
         f"/models/{name}/log/outcomes": {"outcomes": "", "dataset": ""},
         f"/models/{name}/log/snapshots": {"name": "", "from": ""},
         f"/datasets/{dataset['id']}/subsets": {"name": "!", "column.1": 0, "op.1": "=", "value.1": "1"},
+        f"/datasets/{dataset['id']}/preview": {
+            "derive.0.name": "d",
+            "derive.0.expression": "",
+            "target": "",
+            "policy": "",
+        },
+        f"/models/{card}/bins": {"edited": "0", "edits": "", "drawn": "", "cut.0.value": "x", "do": ""},
+        f"/models/{name}/policy": {"rule.0.name": "R", "rule.0.when": "", "offer.0.name": ""},
+        f"/models/{name}/score": {"dataset": ""},
         "/compare": {"models": [name, other], "method": "test", "test.dataset": "", "metric": ""},
         "/sign-in": {"key": "", "next": ""},
     }

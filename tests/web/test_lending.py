@@ -39,7 +39,7 @@ def test_a_case_is_read_as_typed_and_gets_points_a_grade_and_flags(service, card
     page = send(service, card, "case", {"0": "N/A", "1": "1,5", "2": "2"})
     assert f"{expected['probability']:.2%} probability" in page.text
     assert f"Points{expected['points']}Grade{expected['grade']}" in page.text.replace(" ", "")
-    assert "Read as not known: income" in page.text
+    assert "Read as missing: income" in page.text
     assert "scored as an average level: home" in page.text
 
 
@@ -104,7 +104,7 @@ def test_a_calibrated_version_says_to_what_and_borrows_only_the_ranking(service,
     assert "Not checked since calibration" in page.text
     graded = send(service, page, "grades", {"grades": "all 1"})
     assert "from version 1" in graded.text
-    assert "than chance allows in grade all" in send(service, graded, "evaluations", {"method": "holdout"}).text
+    assert "A gap is intended" in send(service, graded, "evaluations", {"method": "holdout"}).text
     assert "Base rate: " in send(service, first, "calibrations", {"base_rate.rate": "3"}, 422).text
 
 

@@ -1,5 +1,7 @@
 import pytest
 
+from app.schemas.models import TrainingRequest
+from app.web.training.methods import NOT_OFFERED
 from tests.embedded import embedded
 from tests.harness import fresh_name, ok
 from tests.web.support import post, send, shown, table, train, visit
@@ -55,7 +57,6 @@ def test_a_numeric_target_takes_the_positive_class_chosen(service, classes):
     [
         ({"target": ""}, "Choose the outcome"),
         ({"features": [3]}, "Tick at least one"),
-        ({"features": [9]}, "Choose the feature"),
         ({"classifier": "forest"}, "Method: Choose from the list."),
         ({"classifier": "knn", "knn.k": "500"}, "only 120 rows"),
         ({"logistic.ridge": "some"}, "Ridge: 'some' is not a number."),
@@ -154,7 +155,7 @@ def test_a_subset_is_made_and_says_how(service, book):
 
 def test_a_failed_job_gives_its_cause_and_the_form_as_it_was_sent(service):
     dataset = service.upload(table("pq") + b",1,a,p")
-    typed = {"target": "3", "features": ["0", "2"], "positive.3": "0", "name": fresh_name(), "missing": "error"}
+    typed = {"target": "3", "features": ["0", "2", "d0"], "positive.3": "0", "name": fresh_name(), "missing": "error"}
     typed |= {"classifier": "svm", "svm.cost": "[0.5, 2]", "svm.kernel": "linear", "threshold": "0.3", "degree": "2"}
     page = send(service, visit(service, f"/datasets/{dataset['id']}"), dataset["id"], typed)
     assert "The training failed" in page.text
@@ -184,7 +185,53 @@ def test_the_form_sets_no_default_of_its_own(service, book):
     page = visit(service, f"/datasets/{book['id']}")
     name = fresh_name()
     by_form = shown(service, send(service, page, book["id"], {"target": "7", "name": name, "method": "none"}))
-    by_api = service.run(
-        "/v1/models", {"name": name, "dataset": book["id"], "target": "status", "classifier": {"type": "logistic"}}
-    )
-    assert by_form["recipe"] == by_api["recipe"]
+    by_api = service.run("/v1/models", {"name": name, "dataset": book["id"], "target": "status"})
+    assert by_form["recipe"] == by_api["recipe"] | {"positive_class": by_api["positive_class"]}
+
+
+EVERYTHING = {
+    "derive": {"burden": "debt / income", "owns": "home = 'own'"},
+    "features": ["income", "debt", "home", "burden", "owns"],
+    "protected": ["sex"],
+    "weight_column": "weight",
+    "classifier": {"type": "scorecard", "max_bins": 4},
+    "positive_class": "bad",
+    "threshold": 0.25,
+    "grades": [{"name": "A", "max_probability": 1}],
+    "policy": {"rules": [{"name": "R", "when": "debt > 1", "decision": "refer"}]},
+    "missing": "impute",
+    "unseen": "error",
+    "transforms": {"income": {"special": [], "monotone": "decreasing"}, "home": {"groups": [["own"], ["rent"]]}},
+    "select": {"max_features": 3, "keep": ["home"]},
+    "find_ratios": 1,
+    "tune": {"grid": {"ridge": [1, 2]}, "folds": 2},
+    "seed": 7,
+    "purpose": "2024",
+    "limitations": "None known.\nAsk again.",
+    "validate": {"type": "holdout", "fraction": 0.3},
+    "refit": False,
+    "calibrate": {"type": "base_rate", "rate": 0.1},
+}
+THE_REST = {"exclude": ["id", "debt"], "categorical": ["weight"], "standardize": True, "expand": {"degree": 2}}
+
+
+def test_no_field_of_a_request_is_forgotten_by_the_tests_below():
+    fields = {field.alias or name for name, field in TrainingRequest.model_fields.items()}
+    assert fields == {*EVERYTHING, *THE_REST, "name", "dataset", "target", *NOT_OFFERED}
+
+
+@pytest.mark.parametrize("asked", [EVERYTHING, THE_REST], ids=["most fields", "the rest"])
+def test_every_field_survives_a_trip_through_the_form(service, book, asked):
+    first = service.train(book, "status", **asked)
+    form = visit(service, f"/datasets/{book['id']}", like=first["name"])
+    second = shown(service, send(service, form, book["id"]))
+    for field in ("summary", "features", "calibration", "threshold", "policy", "purpose", "limitations", "held_out"):
+        assert second[field] == first[field], field
+    same_by_other_means = dict.fromkeys(["features", "exclude", "positive_class"])
+    assert second["recipe"] | same_by_other_means == first["recipe"] | same_by_other_means
+
+
+def test_validation_out_of_time_keeps_the_model_that_was_judged_unless_told_not_to(service, book):
+    later = {"method": "out_of_time", "out_of_time.from": "2024-07-01"}
+    assert shown(service, train(service, book, later))["rows"] == 299
+    assert shown(service, train(service, book, later | {"out_of_time.refit": "true"}))["rows"] == 600

@@ -12,7 +12,7 @@ from app.schemas.calibrations import CalibrationRequest
 from app.schemas.decisions import MonitoringRequest
 from app.schemas.drift_checks import DriftRequest
 from app.schemas.evaluations import EvaluationRequest
-from app.schemas.models import Threshold, ThresholdRequest
+from app.schemas.models import Documentation, Threshold, ThresholdRequest
 from app.services.analysis import cutoffs, drift_checks, evaluations
 from app.services.decisions import monitoring
 from app.services.registry import aliases, calibrations, datasets, models, versions
@@ -95,6 +95,16 @@ async def keep_grades(context: TheContext, caller: TheSender, ref: str, fields: 
         cause = "These are this version's grades already." if asked.grades else "Type some grades, as in A 2%."
         raise InvalidError("no_change", f"{cause} No version was made.")
     return redirect(f"/models/{(await versions.derive(context, caller, ref, asked)).reference}#calibration")
+
+
+@router.post("/documentation")
+async def keep_documentation(context: TheContext, caller: TheSender, ref: str, fields: TheFields) -> Response:
+    typed = {name: fields.get(name, "").replace("\r\n", "\n").strip() for name in Documentation.model_fields}
+    version = await anyio.to_thread.run_sync(models.get, context, ref)
+    if all(text == (getattr(version, name) or "") for name, text in typed.items()):
+        raise InvalidError("no_change", "Neither text has been changed. No version was made.")
+    made = await versions.derive(context, caller, ref, validated(ThresholdRequest, typed))
+    return redirect(f"/models/{made.reference}#summary")
 
 
 @router.post("/calibrations")

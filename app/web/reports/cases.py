@@ -4,9 +4,9 @@ import anyio
 from fastapi import Request, Response
 
 from app.routers.infrastructure.common import TheContext
-from app.schemas.predictions import PredictionReply
+from app.services.previews import cases
 from app.services.registry import models
-from app.services.serving import dispatch, prediction
+from app.services.serving import dispatch
 from app.web.forms import TheFields, picked
 from app.web.messages import at_controls
 from app.web.rendering import render
@@ -26,11 +26,10 @@ async def score_case(context: TheContext, request: Request, ref: str, fields: Th
     served = await dispatch.served_model(context, model.reference)
     try:
         row = {feature.name: _cell(feature, fields.get(str(place))) for place, feature in enumerate(model.inputs)}
-        reply = await dispatch.in_child(context, served, prediction.predict_rows, {"rows": [row], "explain": True})
+        case = await dispatch.in_child(context, served, cases.explain, row)
     except OddsmithError as error:
         return render(request, "case.html", at_controls(error, lambda fault: fault.column), model=model, fields=fields)
-    (answer,) = PredictionReply.model_validate(reply).predictions
-    return render(request, "case.html", model=model, fields=fields, row=row, answer=answer)
+    return render(request, "case.html", model=model, fields=fields, case=case)
 
 
 def _cell(feature: Feature, text: str | None) -> str | None:

@@ -32,8 +32,8 @@ function keepLive(form) {
   // The history entry holds the choices, since a browser cannot restore a form that has been drawn again.
   const remember = () => history.replaceState({ ...history.state, [form.id]: contentsOf(form) }, "");
 
-  async function draw(contents, isStillWanted) {
-    const [, page] = await post(`${address}?form-only`, new URLSearchParams(contents)).catch(() => []);
+  async function draw(contents, isStillWanted, query = "") {
+    const [, page] = await post(`${address}?form-only${query}`, new URLSearchParams(contents)).catch(() => []);
     const model = page?.getElementById(form.id);
     if (!isStillWanted()) return;
     form.querySelector(".unreached").hidden = Boolean(model);
@@ -42,16 +42,16 @@ function keepLive(form) {
     morph(form, model);
     all(".scroll", form).filter((it) => !known.has(it)).forEach(stackIfTooWide);
     form.dispatchEvent(new Event("refreshed"));
-    (form.querySelector("[autofocus]") ?? focused).focus({ preventScroll: true });
+    (focused.isConnected ? focused : form.querySelector(".scroll") ?? form).focus({ preventScroll: true });
     remember();
-    if (form.querySelector("[data-pending]")) refresh();
+    if (form.querySelector("[data-pending]")) refresh(null, query !== "");
   }
 
-  async function refresh(submitter, wait = 0) {
+  async function refresh(submitter, isTyping = false) {
     const turn = (latest += 1);
     form.dataset.busy = "";
-    await pause(wait);
-    if (turn === latest) await draw(contentsOf(form, submitter), () => turn === latest);
+    await pause(isTyping ? TYPING_PAUSE : 0);
+    if (turn === latest) await draw(contentsOf(form, submitter), () => turn === latest, isTyping ? "&typing" : "");
     if (turn === latest) delete form.dataset.busy;
   }
 
@@ -61,11 +61,13 @@ function keepLive(form) {
     form.inert = false;
   }
 
-  form.addEventListener("input", ({ target }) => {
-    if (target.type === "search") return;
-    remember();
-    refresh(null, TYPING_PAUSE);
-  });
+  for (const kind of ["input", "change"]) {
+    form.addEventListener(kind, ({ target }) => {
+      if (target.type === "search") return;
+      remember();
+      refresh(null, kind === "input");
+    });
+  }
   form.addEventListener("submit", (event) => {
     if (event.submitter?.getAttribute("formaction") !== address) return;
     event.preventDefault();
@@ -73,7 +75,11 @@ function keepLive(form) {
   });
   // Where something is being tried out, Enter must not save it.
   form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && event.target.matches("[data-trial] input, [type=search]")) event.preventDefault();
+    if (!event.target.matches("[data-trial] input, [type=search]")) return;
+    const button = event.target.closest("td, .actions")?.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+    if (button || event.key === "Enter") event.preventDefault();
+    if (button) refresh(button);
+    else if (event.key === "Enter") refresh();
   });
   if (history.state?.[form.id]) restore(history.state[form.id]);
   else if (form.querySelector("[data-pending]")) refresh();
@@ -106,7 +112,7 @@ function browse(form) {
       arrange();
     } else if ("ticks" in target.dataset) {
       for (const box of all("tr:not([hidden]) [name=features]", form)) box.checked = target.dataset.ticks === "all";
-      target.dispatchEvent(new Event("input", { bubbles: true }));
+      target.dispatchEvent(new Event("change", { bubbles: true }));
     }
   });
 }

@@ -1,16 +1,22 @@
-"""The columns that the training form offers, and the part that each is given."""
+"""The columns that the training form offers, a dataset's own and derived ones, and the part that each is given."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from app.schemas.datasets import Dataset
 from app.web.entries import as_typed
 from app.web.forms import Fields
+from app.web.training.deriving import Derivation, expressions_of, position_of
 from oddsmith.errors import InvalidError
 from oddsmith.limits import Limits
+from oddsmith.scoring.expressions.syntax import parse
 from oddsmith.scoring.inputs.cells import LevelMatcher
+from oddsmith.scoring.outcomes import default_positive
+from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
+from oddsmith.training.derived import barred_columns
 
 
 @dataclass(frozen=True)
@@ -19,14 +25,12 @@ class Columns:
 
     dataset: Dataset
     limits: Limits
+    derivations: dict[str, Derivation] = field(default_factory=dict)
 
     @cached_property
     def at(self) -> dict[str, Column]:
-        return {str(position): column for position, column in enumerate(self.dataset.columns)}
-
-    @cached_property
-    def positions(self) -> dict[str, str]:
-        return {column.name: position for position, column in self.at.items()}
+        own = {str(position): column for position, column in enumerate(self.dataset.columns)}
+        return own | {position_of(row): it.column for row, it in self.derivations.items() if it.column}
 
     @cached_property
     def targets(self) -> dict[str, Column]:
@@ -45,57 +49,90 @@ class Columns:
             and (it.type == "numeric" or (it.distinct or 0) <= self.limits.max_levels)
         ]
 
+    def names(self, positions: Iterable[str]) -> list[str]:
+        """Name the columns at these positions, less any derived one that is not yet, or no longer, sound."""
+        chosen = set(positions)
+        return [column.name for position, column in self.at.items() if position in chosen]
+
+    def positions(self, names: Iterable[str | None]) -> list[str]:
+        chosen = set(names)
+        return [position for position, column in self.at.items() if column.name in chosen]
+
+    def in_order(self, names: Iterable[str]) -> list[tuple[str, Column]]:
+        """List positions and columns: first those that are named, in that order."""
+        ranks = {name: rank for rank, name in enumerate(names)}
+        return sorted(self.at.items(), key=lambda it: ranks.get(it[1].name, len(ranks)))
+
+    def read_by_expressions(self) -> set[str]:
+        return {it for name, text in expressions_of(self.derivations).items() for it in parse(name, text).columns}
+
     def picked(self, position: str | None, noun: str) -> Column:
         if position not in self.at:
             raise InvalidError("invalid_choice", f"Choose the {noun} from the list.")
         return self.at[position]
 
+    def barred(self, fields: Fields) -> dict[str, str]:
+        """Say why each column that cannot be a feature, ticked or not, cannot."""
+        target = next(iter(self.names(fields.getlist("target"))), "")
+        protected, derive = self.names(fields.getlist("protected")), expressions_of(self.derivations)
+        weights = dict.fromkeys(self.names(fields.getlist("weight_column")), "holds the weights")
+        return weights | barred_columns(Recipe.model_construct(target=target, protected=protected, derive=derive))
+
+    def features(self, fields: Fields) -> list[str]:
+        barred = self.barred(fields)
+        return [name for name in self.names(fields.getlist("features")) if name not in barred]
+
     def roles(self, fields: Fields) -> dict[str, Any]:
-        """Read what each column is for. The target, the weights and protected columns are no features, ticked or not.
+        """Read what each column is for.
 
-        Features are named only if the ticks go beyond the usual ones, since a named feature is never screened out.
+        Features are named only if a tick goes beyond the usual ones or overrules a flag, since naming one keeps it
+        from being screened out.
         """
-        target = self.picked(fields.get("target"), "outcome")
-        weight = self.picked(fields["weight_column"], "weights").name if "weight_column" in fields else None
-
-        def ticked(field: str, *others: str | None) -> list[str]:
-            names = [self.picked(position, "feature").name for position in fields.getlist(field)]
-            return [name for name in names if name not in (target.name, *others)]
-
-        protected = ticked("protected")
-        features = ticked("features", weight, *protected)
+        target, features = self.picked(fields.get("target"), "outcome").name, self.features(fields)
         if not features:
             raise InvalidError("no_features", "Tick at least one column to predict from, other than the outcome.")
-        usual = [self.at[position].name for position in self.usual]
-        unticked = [name for name in usual if name not in {*features, *protected, target.name, weight}]
+        usual, not_features = self.names(self.usual), {*features, *self.barred(fields)}
+        are_usual = set(features) <= set(usual).difference(self.names(fields.getlist("flagged")))
         return {
-            "target": target.name,
-            "positive_class": self._positive_class(fields),
-            "categorical": [name for name in ticked("categorical") if name in features],
-            "protected": protected,
-            "weight_column": weight,
-        } | ({"exclude": unticked} if set(features) <= set(usual) else {"features": features})
+            "target": target,
+            "positive_class": self.positive_class(fields),
+            "categorical": [name for name in self.names(fields.getlist("categorical")) if name in features],
+            "protected": [name for name in self.names(fields.getlist("protected")) if name != target],
+            "weight_column": next(iter(self.names(fields.getlist("weight_column"))), None),
+        } | ({"exclude": [it for it in usual if it not in not_features]} if are_usual else {"features": features})
 
     def fields_of(self, recipe: dict[str, Any]) -> list[tuple[str, str]]:
         """Fill in the fields that `roles` reads."""
-        unused = {recipe["target"], *(recipe.get("exclude") or ()), *(recipe.get("protected") or ())}
-        usual = [self.at[position].name for position in self.usual] + (recipe.get("categorical") or [])
+        unused = {recipe["target"], *recipe["exclude"], *recipe["protected"]}
+        usual = [name for name in self.names(self.usual) + recipe["categorical"] if name not in unused]
         named = {
-            "target": [recipe["target"]],
-            "features": recipe.get("features") or [name for name in dict.fromkeys(usual) if name not in unused],
-            "categorical": recipe.get("categorical") or [],
-            "protected": recipe.get("protected") or [],
-            "weight_column": [recipe.get("weight_column")],
+            "features": recipe["features"] or usual,
+            # These are in use whatever a screening says, so it is not to untick them.
+            "flagged": recipe["features"] or ([] if recipe["classifier"]["type"] == "auto" else usual),
+            "categorical": recipe["categorical"],
+            "protected": recipe["protected"],
+            "weight_column": [recipe["weight_column"]],
         }
-        fields = [(field, self.positions[it]) for field, names in named.items() for it in names if it in self.positions]
-        target = self.positions[recipe["target"]]
-        if (code := LevelMatcher(list(class_shares(self.at[target]))).match(recipe.get("positive_class"))) is not None:
-            fields.append((f"positive.{target}", str(int(code))))
+        fields = [(field, position) for field, names in named.items() for position in self.positions(names)]
+        return fields + self.outcome_fields(recipe["target"], recipe["positive_class"])
+
+    def outcome_fields(self, target: str, positive_class: str | None) -> list[tuple[str, str]]:
+        fields = []
+        for position in self.positions([target]):
+            code = LevelMatcher(list(class_shares(self.at[position]))).match(positive_class)
+            fields += [("target", position)] + ([] if code is None else [(f"positive.{position}", str(int(code)))])
         return fields
 
-    def _positive_class(self, fields: Fields) -> str | None:
-        classes = {str(code): name for code, name in enumerate(class_shares(self.at[fields["target"]]))}
-        return classes.get(fields.get(f"positive.{fields['target']}", "")) if len(classes) == 2 else None
+    def positive_class(self, fields: Fields) -> str | None:
+        """Give the class that was chosen, or else the one that training would take, unless it would only assume it."""
+        target = self.at[fields["target"]]
+        classes = tuple(class_shares(target))
+        if len(classes) != 2:
+            return None
+        if (chosen := fields.get(f"positive.{fields['target']}")) in ("0", "1"):
+            return classes[int(chosen)]
+        usual = default_positive(target.name, classes)
+        return None if usual.is_assumed else classes[usual.code]
 
 
 def class_shares(column: Column) -> dict[str, float]:

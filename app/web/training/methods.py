@@ -5,18 +5,24 @@ from functools import cache
 
 from app.schemas.models import TrainingRequest
 from app.web.controls import Control, controls_of
+from oddsmith.classifiers.auto import Auto
 from oddsmith.classifiers.base import Classifier
 from oddsmith.classifiers.catalogue import CLASSIFIERS
+from oddsmith.classifiers.scorecard.scorecard import Scorecard
 from oddsmith.scoring.transforms.settings import TRAITS
 
 METHODS = {kind.model_fields["type"].default: kind for kind in CLASSIFIERS}
-USUAL_METHOD = next(iter(METHODS))
+USUAL_METHOD = Auto().type
 
 # Every other field of a training request is one box or list, made from its declaration.
 WITH_OWN_CONTROLS = (
     *("name", "dataset", "target", "positive_class", "features", "exclude", "protected", "categorical"),
-    *("weight_column", "classifier", "transforms", "expand", "tune", "grades", "validate"),
+    *("weight_column", "classifier", "transforms", "expand", "tune", "grades", "validate", "refit", "derive", "select"),
 )
+# These are decided on a version's own pages. Training again carries them over, each with a box to untick.
+CARRIED = ("calibrate", "policy")
+# The validations after which the model that was judged can be kept, with what is preselected for `refit`.
+MAY_SKIP_REFIT = {"holdout": "true", "out_of_time": "false"}
 # A version goes live from its report, after its evidence has been read.
 NOT_OFFERED = ("promote",)
 
@@ -25,6 +31,7 @@ _TAKEN_IF: dict[str, Callable[[type[Classifier]], bool]] = {
     "degree": lambda method: not method.takes_features,
     "standardize": lambda method: not method.takes_features,
     "monotone": lambda method: method.takes_features,
+    "groups": lambda method: method in (Scorecard, Auto),
 } | {step: lambda method: not method.takes_features for step, traits in TRAITS.items() if traits.reshapes}
 
 
@@ -41,4 +48,4 @@ def settings_of(kind: str) -> list[Control]:
 
 @cache
 def plain_controls() -> list[Control]:
-    return controls_of(TrainingRequest, skip=(*WITH_OWN_CONTROLS, *NOT_OFFERED))
+    return controls_of(TrainingRequest, skip=(*WITH_OWN_CONTROLS, *CARRIED, *NOT_OFFERED))

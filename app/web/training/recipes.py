@@ -1,17 +1,16 @@
-"""The training form as a request, and a recipe as the filled form."""
+"""The training form as a request, and a request as the filled form."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from app.web import controls
-from app.web.entries import as_typed, as_typed_list, typed_list, typed_value
+from app.web.entries import as_typed, typed_value
 from app.web.forms import Fields, chosen_method, fields_under, validated, values_under
 from app.web.grades import grades_as_typed, typed_grades
-from app.web.training import methods
+from app.web.training import deriving, methods, steps
 from app.web.training.columns import Columns, class_shares
 from oddsmith.scoring.recipe import EXPANSION_DEGREE, Recipe
-from oddsmith.scoring.transforms.settings import TRAITS
 
 Values = dict[str, Any]
 Filled = list[tuple[str, str]]
@@ -19,61 +18,70 @@ Filled = list[tuple[str, str]]
 _USUAL_FOLDS = 10
 
 
-def request_of(columns: Columns, fields: Fields) -> Values:
-    """Read what the form shows for its method, and nothing that it hides."""
+def as_shown(fields: Fields) -> Fields:
+    """Leave out what the form hides, because its method does not take it."""
     kind = fields.get("classifier", methods.USUAL_METHOD)
-    fields = Fields([it for it in fields.multi_items() if _is_shown(it[0], kind)])
-    roles = columns.roles(fields)
-    ignored = {roles["target"], roles["weight_column"], *roles["protected"]}
-    transforms = {
-        columns.at[position].name: _steps(columns, fields, position)
-        for position in fields.getlist("features")
-        if columns.at[position].name not in ignored
-    }
+    if kind not in methods.METHODS:
+        return fields
+    return Fields([it for it in fields.multi_items() if kind in methods.takers(it[0].partition(".")[0])])
+
+
+def request_of(columns: Columns, fields: Fields) -> Values:
+    deriving.require_sound(columns.derivations)
+    fields = as_shown(fields)
+    asked, features = columns.roles(fields), columns.features(fields)
     validation = _validation(columns, fields)
-    asked = roles | controls.values_of(methods.plain_controls(), fields) | _method(kind, fields, validation)
+    asked |= controls.values_of(methods.plain_controls(), fields) | _method(fields, validation)
+    asked |= {name: typed_value(fields.get(name, "")) for name in methods.CARRIED if name in fields.getlist("carry")}
     asked |= {
         "dataset": columns.dataset.id,
-        "transforms": {name: steps for name, steps in transforms.items() if steps},
+        "derive": deriving.expressions_of(columns.derivations),
+        "transforms": _transforms(columns, fields, features),
+        "refit": validation.pop("refit", None),
         "validate": validation,
         "grades": typed_grades(fields.get("grades", "")),
     }
-    return {name: value for name, value in asked.items() if value not in (None, [], {})}
+    selection = values_under(fields, "select")
+    if keep := [name for name in columns.names(fields.getlist("keep")) if name in features]:
+        selection["keep"] = keep
+    asked = {name: value for name, value in asked.items() if value not in (None, [], {})}
+    return asked | ({"select": selection} if selection or "select" in fields else {})
 
 
-def fields_of(columns: Columns, recipe: Values) -> Filled:
-    """Fill in the form from a recipe. What its method would do unasked stays blank, so as not to bind another."""
-    kind = recipe["classifier"]["type"]
-    usual = Recipe.model_validate({"target": recipe["target"], "classifier": {"type": kind}}).model_dump(mode="json")
-    tune = dict(recipe.get("tune") or {})
-    settings = recipe["classifier"] | {EXPANSION_DEGREE: (recipe.get("expand") or {}).get("degree")}
-    settings |= tune.pop("grid", {})
-    plain = [
-        control._replace(default=usual.get(control.field, control.default)) for control in methods.plain_controls()
-    ]
-    fields = [("classifier", kind), ("grades", grades_as_typed(recipe.get("grades") or ()))]
-    fields += columns.fields_of(recipe) + controls.fields_of(plain, recipe)
-    fields += controls.fields_of(methods.settings_of(kind), settings) + fields_under("tune", tune)
-    if settings[EXPANSION_DEGREE] is not None:
-        fields.append(("degree", as_typed(settings[EXPANSION_DEGREE])))
-    for feature, steps in (recipe.get("transforms") or {}).items():
-        fields += _step_fields(columns.positions[feature], steps)
+def fields_of(columns: Columns, asked: Values) -> Filled:
+    """Fill in the form from a request. What its method would do unasked stays blank, so as not to bind another."""
+    kind = asked["classifier"]["type"]
+    usual = Recipe.model_validate({"target": asked["target"], "classifier": {"type": kind}}).model_dump(mode="json")
+    plain = [it._replace(default=usual.get(it.field, it.default)) for it in methods.plain_controls()]
+    fields = [("name", asked["name"]), ("grades", grades_as_typed(asked["grades"] or ()))]
+    fields += deriving.fields_of(asked["derive"]) + columns.fields_of(asked) + controls.fields_of(plain, asked)
+    fields += _method_fields(asked) + _validation_fields(asked["validate"], refit=asked["refit"])
+    for name in filter(asked.get, methods.CARRIED):
+        fields += [("carry", name), (name, as_typed(asked[name]))]
+    for feature, its_steps in asked["transforms"].items():
+        fields += [it for position in columns.positions([feature]) for it in steps.fields_of(position, its_steps)]
+    if (selection := asked["select"]) is not None:
+        fields += [("select", "true"), *fields_under("select", selection | {"keep": None})]
+        fields += [("keep", position) for position in columns.positions(selection["keep"])]
     return fields
 
 
-def validation_fields(method: Mapping[str, Any] | None) -> Filled:
-    if method is None:
-        return [("method", "none")]
-    named = {name: json.dumps(it) for name, it in method.items() if name.endswith("_column") and it is not None}
-    return [("method", method["type"]), *fields_under(method["type"], {**method, **named})]
+def _transforms(columns: Columns, fields: Fields, features: list[str]) -> Values:
+    """Read each feature's steps. A column that is only read by an expression may still have special values."""
+    found, read = {}, columns.read_by_expressions()
+    for position, column in columns.at.items():
+        has_levels = column.type == "categorical" or position in fields.getlist("categorical")
+        if column.name in features:
+            found[column.name] = steps.steps_of(fields, position, has_levels=has_levels)
+        elif column.name in read:
+            typed = steps.steps_of(fields, position, has_levels=has_levels)
+            found[column.name] = {step: value for step, value in typed.items() if step == "special"}
+    return {name: its_steps for name, its_steps in found.items() if its_steps}
 
 
-def _is_shown(name: str, kind: str) -> bool:
-    return kind not in methods.METHODS or kind in methods.takers(name.partition(".")[0])
-
-
-def _method(kind: str, fields: Fields, validation: Values) -> Values:
+def _method(fields: Fields, validation: Values) -> Values:
     """Read the classifier and its settings. One that was given a list of values is tuned."""
+    kind = fields.get("classifier", methods.USUAL_METHOD)
     settings = controls.values_of(methods.settings_of(kind), fields)
     grid = {name: settings.pop(name) for name, value in list(settings.items()) if isinstance(value, list)}
     for name, values in grid.items():
@@ -92,6 +100,14 @@ def _method(kind: str, fields: Fields, validation: Values) -> Values:
     }
 
 
+def _method_fields(asked: Values) -> Filled:
+    kind, tune = asked["classifier"]["type"], dict(asked["tune"] or {})
+    settings = asked["classifier"] | {EXPANSION_DEGREE: (asked["expand"] or {}).get("degree")} | tune.pop("grid", {})
+    fields = [("classifier", kind), *controls.fields_of(methods.settings_of(kind), settings)]
+    degree = settings[EXPANSION_DEGREE]
+    return fields + fields_under("tune", _names_quoted(tune)) + ([("degree", as_typed(degree))] if degree else [])
+
+
 def _validation(columns: Columns, fields: Fields) -> Values:
     """Read how to validate: unless told otherwise, by as many of the usual folds as the smallest class can fill."""
     method: Values = chosen_method(fields) if fields.get("method") != "none" else {}
@@ -103,17 +119,13 @@ def _validation(columns: Columns, fields: Fields) -> Values:
     return method | {"folds": min(smallest, _USUAL_FOLDS)} if smallest > 1 else {}
 
 
-def _steps(columns: Columns, fields: Fields, position: str) -> Values:
-    has_levels = columns.at[position].type == "categorical" or position in fields.getlist("categorical")
-    fitting = [step for step, traits in TRAITS.items() if traits.for_levels == has_levels]
-    typed = {step: text for step in fitting if (text := fields.get(f"{step}.{position}", "").strip())}
-    return {
-        step: typed_list(text) if TRAITS[step].entry == "numbers" else typed_value(text) for step, text in typed.items()
-    }
+def _validation_fields(method: Values | None, *, refit: bool) -> Filled:
+    if method is None:
+        return [("method", "none")]
+    values = _names_quoted(method) | ({"refit": refit} if method["type"] in methods.MAY_SKIP_REFIT else {})
+    return [("method", method["type"]), *fields_under(method["type"], values)]
 
 
-def _step_fields(position: str, steps: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for step, value in steps.items():
-        if value is not None and value is not False:
-            is_list = TRAITS[step].entry == "numbers" and value
-            yield f"{step}.{position}", as_typed_list(value) if is_list else as_typed(value)
+def _names_quoted(values: Mapping[str, Any]) -> Values:
+    """A column's name goes into a form as JSON, so that it stays text even if it spells a number."""
+    return {name: json.dumps(it) if it and name.endswith("_column") else it for name, it in values.items()}
