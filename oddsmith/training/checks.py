@@ -6,6 +6,7 @@ from math import prod
 
 from oddsmith.errors import Fault, InvalidError, Notice, listing, quote
 from oddsmith.limits import Limits
+from oddsmith.scoring.expressions.tree import inputs_behind
 from oddsmith.scoring.inputs.cells import LevelMatcher
 from oddsmith.scoring.outcomes import PositiveClass, default_positive, require_bad_positive
 from oddsmith.scoring.plan import check_threshold_applies, require_two_classes
@@ -56,6 +57,8 @@ def check_columns(
         name for it in (*expressions_of(recipe).values(), *policy_expressions(recipe.policy)) for name in it.columns
     }
     check_roles(recipe, names, read)
+    if not inputs_behind(names, expressions_of(recipe)):
+        raise InvalidError("no_usable_features", f"No feature ({listing(names)}) reads any of the dataset's columns.")
     check_weight_column(recipe, by_name)
     check_steps(recipe, by_name, missing_values, read)
 

@@ -44,12 +44,18 @@ def with_foreseen(recipe: Recipe, columns: Sequence[Column], names: Iterable[str
     return _with_foreseen(recipe, columns, expressions, wanted)
 
 
-def with_derived(table: "Table", recipe: Recipe, names: Iterable[str | None] | None = None) -> "Table":
-    """Adds to a table the derived columns, or those of `names`, that it lacks and that can be derived from it."""
+def with_derived(
+    table: "Table", recipe: Recipe, names: Iterable[str | None] | None = None, missing_codes: Sequence[float] = ()
+) -> "Table":
+    """Adds to a table the derived columns, or those of `names`, that it lacks and that can be derived from it.
+
+    `missing_codes` are a model's, which hold even in a table that was uploaded without them.
+    """
     expressions, wanted = _derivable(recipe, table.columns, recipe.derive if names is None else names)
     if not wanted:
         return table
     inputs, values = read_inputs(table, recipe, inputs_behind(wanted, expressions))
+    values[np.isin(values, missing_codes) & np.array([it.type == "numeric" for it in inputs], dtype=bool)] = np.nan
     compiler = Compiler(inputs, expressions)
     results = {name: compiler.column(name) for name in wanted}
     return table.beside(_as_table(results, compiler.program.run(values, [it.slot for it in results.values()])))

@@ -69,7 +69,7 @@ def cases_to_judge(table: "Table", model: Model) -> tuple[Cases, list[Notice]]:
     model = model.deciding_by(policy=None)
     recipe, schema = model.recipe, model.schema
     checks.require_columns([*derived.target_columns(recipe, table.columns), *schema.names], table.columns)
-    table = derived.with_derived(table, recipe, [recipe.target, recipe.weight_column])
+    table = derived.with_derived(table, recipe, [recipe.target, recipe.weight_column], model.reading.missing_codes)
     y = schema.read_classes(table, recipe.target, model.classes)
     read = schema.read_table(table, keep_incomplete=True)
     target, required = Labels(y.astype(np.int32), model.classes), [not it.accepts_missing for it in model.features]

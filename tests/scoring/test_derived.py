@@ -13,7 +13,7 @@ from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.model_file import archive
 from oddsmith.training import fitting
 from oddsmith.training.preparation import cases_to_judge, prepare
-from tests.scoring.training import recipe, refusal, table, train, warned
+from tests.scoring.training import read, recipe, refusal, table, train, warned
 
 ROWS = 1200
 DERIVE = {
@@ -141,3 +141,13 @@ def test_a_card_asks_only_for_what_it_uses():
     model = train(raw(flat=[1] * ROWS), "scorecard", features=["flat", "debt", "income"]).model
     assert model.schema.names == model.feature_names == ["debt", "income"]
     assert [it["feature"] for it in model.summary()["left_out"]] == ["flat"]
+
+
+def test_a_models_missing_code_holds_in_what_a_test_sets_target_is_derived_from():
+    text = "x,late\n" + "".join(f"{row % 7},{[0, 120, -999][row % 3]}\n" for row in range(60))
+    model = train(read(text, extra_missing_values=["-999"]), target="bad", derive={"bad": "late > 90"}).model
+    assert len(cases_to_judge(read(text), model)[0]) == model.rows == 40
+
+
+def test_features_that_read_no_column_are_refused():
+    assert refusal(raw(), "additive", derive={"one": "1"}, features=["one"]).code == "no_usable_features"
