@@ -119,7 +119,7 @@ def set_up(
 
 
 def on_common_rows(candidates: Sequence[Candidate]) -> tuple[list[Candidate], list[Notice]]:
-    """The candidates, cut down to the rows that every one of them can use."""
+    """Cuts the candidates down to the rows that every one of them can use."""
     rows = [own.rows for _, own in candidates]
     common = reduce(np.intersect1d, rows)
     if not len(common):

@@ -85,7 +85,7 @@ class Refits:
 
 
 def may_have_shortcut(recipe: Recipe) -> bool:
-    """Whether refits may share one encoding of all the rows: it must tell them nothing of those held out.
+    """Says whether refits may share one encoding of all the rows, which must tell them nothing of those held out.
 
     A tuned or penalised fit depends on what its own rows make of the grid and of the columns' scales.
     """

@@ -114,7 +114,7 @@ class Resampler:
             yield from self._refit(self._refits, self._splits, progress)
 
     def warnings(self, candidate: int) -> list[Notice]:
-        """Complete once the rounds have been run."""
+        """Returns what the method and its refits warn of, once the rounds have been run."""
         if self._splits is None:
             return []
         found = self._refits[candidate].warnings(self.refit_count) if self._refits else []

@@ -91,7 +91,7 @@ def unsegmented_warning(column: str, error: InvalidError) -> Notice:
 
 
 def read_labels(spec: SegmentSpec, table: "Table") -> Labels | None:
-    """Every row's level or period. Quintiles have to wait until the rows to judge are known."""
+    """Reads every row's level or period. Quintiles have to wait until the rows to judge are known."""
     if spec.period:
         return label_periods(table.dates(spec.column), spec.period)
     return table.labels(spec.column) if spec.kind == "level" else None
@@ -136,7 +136,7 @@ def _segmentation(spec: SegmentSpec, labels: Labels, *, protected: bool) -> Segm
 
 
 def _quintiles(numbers: Floats) -> Labels:
-    """Closed on the right. Tied rows stay together, so there may be fewer than five."""
+    """Cuts numbers into fifths, closed on the right. Tied rows stay together, so there may be fewer than five."""
     is_missing = np.isnan(numbers)
     present = np.sort(numbers[~is_missing])
     if not len(present):
@@ -152,7 +152,7 @@ def _quintiles(numbers: Floats) -> Labels:
 
 
 def _written(numbers: Floats, digits: int) -> list[str]:
-    """To this many significant digits, but with every digit before the point."""
+    """Writes numbers to this many significant digits, but with every digit before the point."""
     return [f"{number:.0f}" if 10**digits <= abs(number) < 1e17 else f"{number:.{digits}g}" for number in numbers]
 
 

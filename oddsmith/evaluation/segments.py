@@ -67,7 +67,7 @@ class SegmentCollector:
         self._decided = np.zeros((len(segmentation.values), len(DECISIONS)))
 
     def record(self, found: Round, predictions: Predictions, decisions: Ints | None) -> None:
-        """`decisions` are the policy's, if there is one."""
+        """Adds a round. `decisions` are the policy's, if there is one."""
         codes = self._segmentation.codes[found.rows]
         if decisions is not None:
             np.add.at(self._decided, (codes, decisions), 1.0 if found.weights is None else found.weights)
@@ -77,7 +77,7 @@ class SegmentCollector:
                 self._rounds[code].append(self._tally(found.y[members], predictions.take(members), weights))
 
     def conclude(self, judged: Mask, is_positive: Mask | None, bootstrapped: bool) -> list[tuple[Segment, Tally]]:
-        """The masks are over the cases. `impact_ratio` is left to `with_impact_ratios`."""
+        """Measures each segment. The masks are over the cases, and `impact_ratio` is left to `with_impact_ratios`."""
         column, found = self._segmentation, []
         rows = np.bincount(column.codes[judged])
         positives = None if is_positive is None else np.bincount(column.codes[judged & is_positive], None, len(rows))
@@ -101,7 +101,7 @@ class SegmentCollector:
 
 
 def figures_of(tally: Tally, metrics: Metrics, intervals: Intervals) -> dict[str, Any]:
-    """The fields of a `Segment` that its tally decides."""
+    """Returns the fields of a `Segment` that follow from its tally, whoever is approved."""
     reasons = [notice.message for notice in undefined_metrics(tally, dict(metrics))]
     fields: dict[str, Any] = {"metrics": metrics, "intervals": intervals}
     if tally.positive is not None:

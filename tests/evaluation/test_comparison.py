@@ -94,6 +94,8 @@ def test_the_choice_of_positive_class_changes_no_auc(table):
 
 def test_models_meet_only_the_rows_that_all_can_use():
     table = table_of(simulated(100).with_columns(x1=pl.when(pl.int_range(100) >= 10).then("x1")))
-    candidates, (warning,) = on_common_rows([candidate(table, LDA, features=[name]) for name in ("x0", "x1")])
+    candidates, (warning,) = on_common_rows(
+        [candidate(table, LDA, features=[name], missing="drop") for name in ("x0", "x1")]
+    )
     assert [cases.rows.tolist() for _, cases in candidates] == [list(range(10, 100))] * 2
     assert warning.message.startswith("10 rows")

@@ -35,6 +35,8 @@ def test_accounts_scored_twice_are_training_rows_whatever_their_values(service, 
     second = service.run("/v1/log-snapshots", {"model": f"{name}@2", "name": fresh_name()})
     assert "150 of the 250 rows" in said(evaluate(service, f"{name}@2", on(second)))["overlaps_training"]
     assert "150 of the 250 rows" in said(service.run("/v1/monitoring-reports", {"model": name}))["overlaps_training"]
+    replay = service.run("/v1/replays", {"model": f"{name}@2", "against": f"{name}@1"})
+    assert "400 of these 500 ids" in said(replay)["overlaps_training"]
     assert not {"overlaps_training", "approved_only"} & set(said(evaluate(service, f"{name}@1", on(second))))
 
 
@@ -83,7 +85,9 @@ def test_approved_means_the_policys_decision(service, loans):
         periods = service.run("/v1/monitoring-reports", {"model": name, "period": "year"} | source)["periods"]
         assert sum(it["approval_rate"] * it["rows"] for it in periods) == pytest.approx(decisions.count("approve"))
 
-    lacking = evaluate(service, name, on(upload(service, applicants.drop("loan"))), by=["sex"])
+    without_loans = upload(service, applicants.drop("loan"))
+    assert service.run("/v1/drift-checks", {"model": name, "dataset": without_loans["id"]})["rows"] == 400
+    lacking = evaluate(service, name, on(without_loans), by=["sex"])
     assert ("'loan'" in said(lacking)["policy_not_applied"], lacking["segments"][0]["approval_rate"]) == (True, None)
 
 

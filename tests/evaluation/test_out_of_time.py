@@ -37,7 +37,7 @@ def test_every_row_is_accounted_for():
         opened=pl.when(position >= 30).then("opened"),
     )
     table = table_of(frame)
-    found = study(table, [candidate(table, "logistic", features=["x0"]).model], **FROM_2018)
+    found = study(table, [candidate(table, "logistic", features=["x0"], missing="drop").model], **FROM_2018)
     estimate = evaluate(found.resampler).estimate
     usage, later = found.usage(estimate.rows), len(frame.filter(IS_LATER))
     assert (usage.total, usage.judged, usage.learnt_only) == (1200, later, 1170 - later)

@@ -10,6 +10,7 @@ from oddsmith.evaluation.methods import CrossValidation, Holdout
 from oddsmith.evaluation.splits import split
 from oddsmith.limits import Limits
 from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.recipe import Recipe
 from tests.evaluation.support import candidate, judge, loans, simulated, table_of, trial
 from tests.harness import DEFAULT_CSV
 from tests.scoring.training import train
@@ -190,3 +191,25 @@ def test_a_quick_refit_ranks_the_most_certain_rows_as_the_recipe_does(levels, po
     assert quick.shortcut(copies * 1.0, held_out) is not None
     expected = plain.predict(0, copies, held_out).log_odds
     assert quick.predict(0, copies, held_out).log_odds == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "choice", [{"select": {}}, {"find_ratios": 1}, {"derive": {"z": "x0 * x1"}}, {"classifier": {"type": "auto"}}]
+)
+def test_a_recipe_that_may_learn_from_the_rows_shares_no_design(choice):
+    plain = {"target": "y", "classifier": {"type": "logistic"}, "threshold": 0.2}
+    assert refits.may_have_shortcut(Recipe.model_validate(plain))
+    assert not refits.may_have_shortcut(Recipe.model_validate(plain | choice))
+
+
+def test_selecting_among_noise_earns_nothing_out_of_fold():
+    one = candidate(table_of(simulated(200, 80, signal=0, seed=1)), {"type": "logistic"}, select={"keep": ["x0"]})
+    assert judge(one, "cross_validation", folds=4).metrics.auc < 0.58
+
+
+def test_a_warning_is_given_once_however_many_folds_raise_it():
+    rare = pl.Series(["south", "east", "west"] + ["north"] * 57)
+    found = judge(candidate(table_of(simulated(60).with_columns(region=rare)), {"type": "lda"}), "leave_one_out")
+    (said,) = (warning.message for warning in found.warnings if warning.code == "feature_dropped")
+    assert said.startswith("In 3 of 60 refits: ")
+    assert sum(level in said for level in ("south", "east", "west")) == 1

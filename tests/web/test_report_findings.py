@@ -1,5 +1,8 @@
 """The report draws no conclusion that its figures do not bear out."""
 
+import sqlite3
+from contextlib import closing
+
 import polars as pl
 import pytest
 
@@ -141,6 +144,19 @@ def test_a_likely_leak_is_not_praised(service):
     leaky = upload(service, book().with_columns(recovered=(pl.col("status") == "bad") * pl.col("loan")))
     text = visit(service, f"/models/{train(service, leaky, features=['x', 'recovered'])['name']}").text
     assert ("very well" in text, "cannot be trusted" in text) == (False, True)
+
+
+def test_a_stored_card_whose_positive_class_is_the_good_one_says_so(service, loans):
+    """Such a card can no longer be trained, so the stored description is given the class that a release would take."""
+    name = train(service, loans, classifier={"type": "scorecard"})["name"]
+    assert "Upside down" not in visit(service, f"/models/{name}").text
+    with closing(sqlite3.connect(service.store / "oddsmith.db")) as database, database:
+        database.execute(
+            "UPDATE versions SET document = json_set(document, '$.positive_class', 'good') WHERE name = ?", [name]
+        )
+    text = visit(service, f"/models/{name}").text
+    assert "Upside down. Its positive class, good, is the good outcome. So the riskiest get the most points" in text
+    assert "more are better" not in text
 
 
 def test_pairs_are_drawn(service):

@@ -27,7 +27,9 @@ def start(context: Context, caller: Caller, request: DriftRequest) -> AnyJob:
         row = models.find(session, request.model)
         version = models.as_reply(session, row)
         dataset = datasets.as_reply(datasets.find(session, request.dataset))
-    require_columns(version.input_names, dataset.column_names)
+    # Drift is of the features, so it needs neither the target nor what only a policy reads.
+    needed = [name for name in version.columns_to_judge([version.target]) if name != version.target]
+    require_columns(needed, dataset.column_names)
     payload = DriftPayload(version_id=row.id, dataset=datasets.identify(dataset))
     return submission.submit(context, caller, TASK, request, payload)
 

@@ -61,7 +61,7 @@ def _evaluate(work: Work, payload: EvaluationPayload) -> Save:
 
 
 def judge(work: Work, plan: JudgingPlan, judged: JudgedModel, progress: Progress) -> Callable[[str, ModelId], Save]:
-    """Does the slow part. Storing the evaluation takes its version's id and name, which need not exist until then."""
+    """Judges a model. The function returned stores the evaluation, for a version that need not exist until then."""
     setup = judging.set_up(work.context, plan, [judged])
     estimate, tally, segment_tallies = evaluate(setup.resampler, setup.warnings, progress, setup.segmentations)
     tally_file.save(file := work.scratch / "tally", [tally, *segment_tallies])
@@ -88,7 +88,7 @@ async def best_threshold(context: Context, evaluation_id: str, goal: Goal) -> Ch
 
 
 def load(context: Context, evaluation_id: str) -> tuple[Evaluation, Tally]:
-    """For child processes: a tally holds every prediction judged."""
+    """Loads an evaluation and its tally. For child processes: a tally holds every prediction judged."""
     evaluation = REPORTS.get(context, evaluation_id)
     return evaluation, tally_file.load(REPORTS.file(context, evaluation_id), evaluation.classes)[0]
 

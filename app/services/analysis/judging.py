@@ -51,7 +51,7 @@ class JudgedModel(NamedTuple):
 def payload(
     context: Context, references: Sequence[str], method: AnyMethod, by: list[str]
 ) -> tuple[JudgingPayload, ModelVersion]:
-    """The payload, and its first model, whose target and classes all share."""
+    """Refuses what cannot work. Returns the payload and its first model, whose target and classes all share."""
     with context.store.read() as session:
         rows = [models.find(session, reference) for reference in references]
         versions = [models.as_reply(session, row) for row in rows]

@@ -11,6 +11,7 @@ from app.schemas.decisions import LogSelection
 from app.schemas.models import ModelVersion
 from app.schemas.replays import Replay, ReplayFindings, ReplayRequest, ReplaySide
 from app.services.access.callers import Caller
+from app.services.analysis.training_rows import TrainingRows
 from app.services.context import Context
 from app.services.decisions.selection import Selection
 from app.services.jobs import submission
@@ -96,7 +97,7 @@ def _replay(work: Work, payload: ReplayPayload) -> Save:
             ReplaySide(**dict(side), model=model)
             for side, model in zip(found.sides, (payload.model, payload.against), strict=True)
         ],
-        warnings=[*payload.warnings, *found.warnings],
+        warnings=[*payload.warnings, *_ids_trained_on(work.context, payload.model, tried, rows), *found.warnings],
     )
     return REPORTS.saver(work, findings, payload.version_ids[0])
 
@@ -134,6 +135,16 @@ def _blocks(work: Work, rows: _Rows, *versions: Model) -> Iterator[list[DecidedB
         scored = (ScoredBlock.of(model, table, offset, None) for model in versions)
         yield [DecidedBlock(each.answers, each.errors) for each in scored]
         work.progress((offset + len(table)) / rows.profile.rows)
+
+
+def _ids_trained_on(context: Context, named: ModelId, model: Model, rows: _Rows) -> list[Notice]:
+    trained_on = TrainingRows.of(context, models.get(context, named.reference), model)
+    repeats = int(trained_on.has_known_id(rows.profile, rows.open).sum()) if trained_on else 0
+    message = (
+        f"{named.reference} was trained on {repeats:,} of these {rows.profile.rows:,} ids, so their outcomes flatter "
+        "its decisions. The swaps and approval rates stand."
+    )
+    return [Notice(code="overlaps_training", message=message)] if repeats else []
 
 
 def _with_derivable(columns: Sequence[Column], version: ModelVersion) -> Mapping[str, Column]:

@@ -1,5 +1,6 @@
 """The rows that a version was trained on, and whether other rows repeat them. For child processes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -17,6 +18,7 @@ from oddsmith.evaluation.held_out import learnt_from
 from oddsmith.evaluation.methods import HeldOut
 from oddsmith.evaluation.overlap import Overlap, find_overlap, overlap_warning
 from oddsmith.scoring.model import Model
+from oddsmith.tabular.profile import Profile
 from oddsmith.training.cases import Cases
 from oddsmith.training.derived import with_derived
 from oddsmith.training.preparation import prepare
@@ -61,11 +63,7 @@ class TrainingRows:
 
     def overlap_warnings(self, name: str, dataset: Dataset, table: "Table", judged: Cases) -> list[Notice]:
         """Warns where these cases of the dataset's table repeat training rows, by their log ids or by their values."""
-        id_column = self.id_column_of(dataset)
-        known = self.logged_ids(id_column) if id_column else set()
-        is_known = np.zeros(len(judged), dtype=np.bool_)
-        if known and id_column:
-            is_known = np.array([each in known for each in _ids(table, id_column)])[judged.rows]
+        is_known = self.has_known_id(dataset, lambda _: table)[judged.rows]
         found, columns = None, {column.name: column for column in self.dataset.columns}
         if not is_known.all():
             rest = judged.take(np.flatnonzero(~is_known)) if is_known.any() else judged
@@ -73,10 +71,13 @@ class TrainingRows:
         overlap = (found or Overlap())._replace(same_ids=int(is_known.sum()))
         return [overlap_warning(overlap, len(judged), name)] if any(overlap) else []
 
-    def id_column_of(self, other: Dataset) -> str | None:
-        """Returns the other dataset's column of log ids, if it has one."""
+    def has_known_id(self, other: Profile, read: Callable[[list[str]], "Table"]) -> Mask:
+        """Says which rows of another table have a log id that was trained on. `read` gives its columns."""
         names = snapshot_id_column(other), snapshot_id_column(self.dataset), self.log_id_column
-        return next((name for name in names if name in other.column_names), None)
+        id_column = next((name for name in names if name in other.column_names), None)
+        if id_column is None or not (known := self.logged_ids(id_column)):
+            return np.zeros(other.rows, dtype=np.bool_)
+        return np.array([each in known for each in _ids(read([id_column]), id_column)])
 
     @cached_property
     def _was_learnt(self) -> Mask:
@@ -94,8 +95,8 @@ def cases_of(context: Context, version: ModelVersion, model: Model) -> Cases:
     return rows.cases()
 
 
-def snapshot_id_column(dataset: Dataset) -> str | None:
-    """Only a snapshot, or a subset of one, marks an identifier as no default feature."""
+def snapshot_id_column(dataset: Profile) -> str | None:
+    """Finds a snapshot's ids. Only a snapshot, or a subset of one, marks an identifier as no default feature."""
     return next((it.name for it in dataset.columns if it.type == "identifier" and not it.default_feature), None)
 
 

@@ -117,6 +117,8 @@ class Report:
         told = {"segment_differs", *(it.code for it in self.model.warnings)}
         if self.has_intended_gap or (self.model.calibration and self.evaluation is None):
             told.add("miscalibrated")
+        if "threshold_too_high" in told:
+            told.add("rare_class_missed")
         raised = [it for it in judged.warnings if it.code not in told] if judged else []
         return list(dict.fromkeys([*self.model.warnings, *raised]))
 

@@ -50,7 +50,8 @@ async def gather(context: Context, reference: str, view: View) -> Report:
 
 
 def read_stored(context: Context, reference: str, view: View) -> Report:
-    model = models.get(context, reference)
+    with context.store.read() as session:
+        model = models.as_reply(session, models.find_any(session, reference))
     lineage = Lineage.of(context, model)
     judged = evidence.evaluations_of(context, lineage.same_probabilities, model, lineage.same_policy)
     evaluation = evaluations.REPORTS.get(context, view.evaluation) if view.evaluation else next(iter(judged), None)
@@ -80,9 +81,6 @@ def read_stored(context: Context, reference: str, view: View) -> Report:
         promotion_warnings=_promotion_warnings(context, model),
         trail=audit.list_entries(context, Paging(limit=200), model.name, _EVENTS),
     )
-
-
-_read = read_stored
 
 
 def _promotion_warnings(context: Context, model: ModelVersion) -> list[Notice]:
