@@ -69,9 +69,10 @@ class Gate:
                 await self._screen.check(scope, headers)
             await self._app_for(scope)(scope, receive, send_with_id)
         except Exception as error:
-            failure = explain_failure(error, request_id=request_id.decode())
+            # A name for the failure would tie this frame to its traceback, and keep the body until a collection.
+            reply = error_reply(scope["path"], explain_failure(error, request_id=request_id.decode()))
             if not status:
-                await error_reply(scope["path"], failure)(scope, receive, send_with_id)
+                await reply(scope, receive, send_with_id)
         finally:
             self._record(scope, method, request_id, status, perf_counter() - started)
 
