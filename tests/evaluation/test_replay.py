@@ -86,7 +86,9 @@ def test_the_log_is_replayed_from_the_page_that_promotes(service):
     decide(service, name, applicants, lambda answer: answer["label"] == "good")
 
     assert "Replay it first" in visit(service, f"/models/{name}@2").text
-    page = send(service, visit(service, "/replay", model=f"{name}@2"), "replay", {"amount": '"x"'})
+    form = visit(service, "/replay", model=f"{name}@2")
+    assert '"x"' in form.values("option", "value")
+    page = send(service, form, "replay", {"amount": '"x"'})
     assert f"Swapped in{swapped_in} are approved only by {name}@2. The outcome is known for none" in page.text
     assert "Expected loss, in x" in page.rows("The two books")
     ((_, rows, _, *swaps),) = visit(service, f"/models/{name}@2").tables["Replays"][1:]

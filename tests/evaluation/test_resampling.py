@@ -210,6 +210,6 @@ def test_selecting_among_noise_earns_nothing_out_of_fold():
 def test_a_warning_is_given_once_however_many_folds_raise_it():
     rare = pl.Series(["south", "east", "west"] + ["north"] * 57)
     found = judge(candidate(table_of(simulated(60).with_columns(region=rare)), {"type": "lda"}), "leave_one_out")
-    (said,) = (warning.message for warning in found.warnings if warning.code == "feature_dropped")
+    (said,) = (warning.message for warning in found.warnings if warning.code == "level_absent")
     assert said.startswith("In 3 of 60 refits: ")
     assert sum(level in said for level in ("south", "east", "west")) == 1
