@@ -22,10 +22,11 @@ def copy_store(source: Store, destination: Store) -> None:
     The source is only read, and the copy has its format, even if that is an older release's.
     """
     identity = source.files.read_marker(IDENTITY_FILE)
-    if identity is None or (source_format := source.format()) is None:
+    if identity is None:
         raise NotFoundError("not_found", f"There is no store in {source.files}.")
+    source_format = source.format() or ""
     with source.read() as session:
-        source.check_identity(session.scalar(select(IdentityRow.id)), identity)
+        source.check_identity(session.scalar(select(IdentityRow.id)) if source_format else None, identity)
     _check_empty(destination)
     destination.prepare(source_format)
     # Until the rows are committed the copy has the wrong identity, so a half-made one cannot be served.

@@ -88,6 +88,11 @@ def test_writers_exclude_each_other(store):
         assert session.get(ModelRow, "counter").last_version == 64
 
 
+def test_sqlite_syncs_each_commit_through_the_drives_cache(tmp_path):
+    with Store(tmp_path).read() as session:
+        assert [session.scalar(text(f"PRAGMA {name}")) for name in ("synchronous", "fullfsync")] == [2, 1]
+
+
 def test_a_reader_keeps_its_snapshot(store):
     count = select(func.count()).select_from(ModelRow)
     with store.read() as reader:
