@@ -75,7 +75,7 @@ def check_roles(recipe: Recipe, names: Sequence[str], read: Collection[str]) -> 
     if not names:
         raise InvalidError(
             "no_usable_features",
-            f"The dataset has no numeric or categorical column besides {quote(recipe.target)}. "
+            f"The dataset has no numeric or categorical column besides {listing([recipe.target, *recipe.protected])}. "
             "Name the columns to use in `features`, or set their `types` when uploading.",
         )
     if recipe.target in names:

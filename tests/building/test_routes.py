@@ -45,8 +45,9 @@ def test_what_auto_makes_is_validated_moved_and_calibrated(service, dataset):
     assert {segment["column"] for segment in evaluation["segments"]} == {"gender"}
 
     file = service.http.get(f"/v1/models/{name}/export").content
-    copy = ok(service.http.post("/v1/models/import", params={"name": f"{name}-copy"}, content=file), 201)
+    copy = ok(service.http.post("/v1/model-imports", params={"name": f"{name}-copy"}, content=file), 201)
     assert (copy["selection"], copy["leaderboard"]) == (model["selection"], model["leaderboard"])
     assert service.predict(copy["name"], rows, explain=True) == service.predict(name, rows, explain=True)
     later = service.upload(pl.DataFrame(raw_export(2)).write_csv())
-    assert service.run(f"/v1/models/{name}/calibrations", {"dataset": later["id"]})["features"] == model["features"]
+    calibration = {"model": name, "method": {"type": "logistic", "dataset": later["id"]}}
+    assert service.run("/v1/calibrations", calibration)["features"] == model["features"]

@@ -1,6 +1,8 @@
 """Testing whether a working model errs within cells: the bands of a ratio, or the table of two features."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple, Self
 
@@ -45,44 +47,56 @@ class Gain(NamedTuple):
         return float(special.chdtrc(max(self.freedom, 1), max(self.deviance, 0)))
 
 
-class Residuals(NamedTuple):
-    """Some `rows` of a working model, with their outcomes, weights, log-odds, residuals and variances."""
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Some `rows` of a working model, with their outcomes, weights and log-odds."""
 
     rows: Ints | slice
     positive: Mask
     weights: Floats
     log_odds: Floats
-    residuals: Floats
-    variances: Floats
 
     @classmethod
     def of(cls, model: WorkingModel) -> Self:
-        positive, weights, _ = model.outcomes
-        return cls(slice(None), positive, weights, model.log_odds, model.residuals, model.variances)
+        return cls(slice(None), model.outcomes.positive, model.outcomes.weights, model.log_odds)
+
+    @cached_property
+    def _derivatives(self) -> tuple[Floats, Floats]:
+        p = sigmoid(self.log_odds)
+        return self.weights * (self.positive - p), self.weights * p * (1 - p)
 
     def for_scanning(self, pairs: int) -> Self:
         """Returns as many rows as a look at so many pairs can afford, with the log-odds moved to suit the sample."""
         rows = sample_by_class(self.positive * 1, max(FEWEST_SCAN_ROWS, SCAN_CELLS // max(2 * pairs, 1)), seed=0)
-        positive, weights = self.positive[rows], self.weights[rows]
-        kept = np.bincount(positive) / np.bincount(self.positive)
-        log_odds = self.log_odds[rows] + np.log(kept[1] / kept[0])
-        p = sigmoid(log_odds)
-        return type(self)(rows, positive, weights, log_odds, weights * (positive - p), weights * p * (1 - p))
+        kept = np.bincount(self.positive[rows]) / np.bincount(self.positive)
+        return type(self)(
+            rows, self.positive[rows], self.weights[rows], self.log_odds[rows] + np.log(kept[1] / kept[0])
+        )
 
     def rough_gain(self, cells: Ints) -> Gain:
         """Estimates the gain from an effect for each cell by Σ G² / (H + 1), which overstates it in a thin cell."""
-        sums, variances = np.bincount(cells, self.residuals), np.bincount(cells, self.variances)
+        sums, variances = (np.bincount(cells, it) for it in self._derivatives)
         return Gain(float((sums**2 / (variances + RIDGE)).sum()), int(np.count_nonzero(variances)) - 1)
 
     def gain(self, cells: Ints) -> Gain:
         """Fits an effect for each cell, and measures what it gains."""
+        effects = self._effects(cells)
+        before, after = (log_loss(self.positive, self.weights, self.log_odds + it) for it in (0, effects[cells]))
+        return Gain(
+            float(2 * (before - after) - RIDGE * effects @ effects), int(np.count_nonzero(np.bincount(cells))) - 1
+        )
+
+    def given(self, cells: Ints) -> Self:
+        """Returns what is left after an effect for each cell."""
+        return replace(self, log_odds=self.log_odds + self._effects(cells)[cells])
+
+    def _effects(self, cells: Ints) -> Floats:
         effects = np.zeros(cells.max() + 1)
         for _ in range(4):
             p = sigmoid(self.log_odds + effects[cells])
             gradient = np.bincount(cells, self.weights * (self.positive - p)) - RIDGE * effects
             effects += (gradient / (np.bincount(cells, self.weights * p * (1 - p)) + RIDGE)).clip(-MAX_MOVE, MAX_MOVE)
-        before, after = (log_loss(self.positive, self.weights, self.log_odds + it) for it in (0, effects[cells]))
-        return Gain(float(2 * (before - after) - RIDGE * effects @ effects), len(np.unique(cells)) - 1)
+        return effects
 
 
 def bands(values: Floats, count: int) -> Ints:

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, JsonValue
 from oddsmith.classifiers.additive.additive import Additive
 from oddsmith.errors import InvalidError, Notice, quote
 from oddsmith.limits import Limits
-from oddsmith.scoring.plan import require_two_classes
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
 from oddsmith.training import checks
@@ -71,8 +70,8 @@ class Screened(BaseModel):
 def check(spec: ScreeningSpec, columns: Sequence[Column], rows: int, limits: Limits, blanks: Iterable[str]) -> None:
     """Refuses what the dataset's profile alone shows to be wrong. `blanks` are its words for a missing value."""
     by_name = {column.name: column for column in check_derived(spec.recipe(), columns)}
-    if (target := by_name.get(spec.target)) and target.distinct and 2 < target.distinct <= limits.max_classes:
-        require_two_classes(target.distinct, "screening")
+    if (target := by_name.get(spec.target)) and target.distinct and target.distinct <= limits.max_classes:
+        check_two_classes(spec.target, target.distinct)
     checks.check(spec.recipe(), columns, rows, limits, blanks)
     if spec.period and not spec.date_column:
         raise InvalidError("date_column_required", "`period` divides the rows by date, so name the `date_column` too.")
@@ -81,4 +80,12 @@ def check(spec: ScreeningSpec, columns: Sequence[Column], rows: int, limits: Lim
             "not_a_date",
             f"The `date_column` {quote(spec.date_column)} does not hold dates. Name one that does, or upload it with "
             "`types` as `date`.",
+        )
+
+
+def check_two_classes(target: str, classes: int) -> None:
+    if classes > 2:
+        raise InvalidError(
+            "needs_two_classes",
+            f"A screening is for two classes, and {quote(target)} has {classes}. Merge them into two with `derive`.",
         )

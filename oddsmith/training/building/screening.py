@@ -16,11 +16,18 @@ from oddsmith.errors import InvalidError, Notice
 from oddsmith.limits import Limits
 from oddsmith.parallel import Progress, no_progress, parallel_map
 from oddsmith.scoring.inputs.features import Feature
-from oddsmith.scoring.plan import require_two_classes
 from oddsmith.tabular.periods import Period, label_periods
 from oddsmith.tabular.values import Labels
 from oddsmith.training.building.residuals import coarse_cells
-from oddsmith.training.building.screened import Flag, PeriodCount, Screened, ScreenedColumn, ScreeningSpec, check
+from oddsmith.training.building.screened import (
+    Flag,
+    PeriodCount,
+    Screened,
+    ScreenedColumn,
+    ScreeningSpec,
+    check,
+    check_two_classes,
+)
 from oddsmith.training.building.sensitive import sensitive_subject
 from oddsmith.training.building.stability import instability
 from oddsmith.training.building.working_model import MAX_BINS, Singles, centred_ranks, correlations
@@ -53,7 +60,7 @@ def screen(table: "Table", spec: ScreeningSpec, limits: Limits, progress: Progre
     check(spec, list(table.columns.values()), len(table), limits, table.missing_values)
     recipe = spec.recipe()
     cases, warnings = prepare(table, recipe, limits)
-    require_two_classes(len(cases.classes), "screening")
+    check_two_classes(spec.target, len(cases.classes))
     cases, periods = with_found_codes(recipe, cases), None
     if spec.date_column:
         dates = with_derived(table, recipe, [spec.date_column]).dates(spec.date_column)

@@ -49,9 +49,9 @@ class ForwardSelection:
 
     def add_interactions(self) -> None:
         """Keeps both features of each pair that adds more than chance, while there is room."""
-        if len(self.kept) >= self._most:
+        if len(self.kept) >= min(self._most, len(self.candidates)):
             return
-        for pair in find_interactions(self.model, self.candidates, self.strongest_first, self.kept):
+        for pair in find_interactions(self.model, self.candidates, self.strongest_first):
             new = [index for index in pair if index not in self.kept]
             if len(self.kept) + len(new) <= self._most and not any(map(self._twin_of, new)):
                 for index in new:
