@@ -31,6 +31,7 @@ MEASUREMENTS: dict[str, Callable[[Stage], Iterator[Figure]]] = {
     "large-credit": credit.large_training,
     "auto": building.beside_peers,
     "wide": building.wide_export,
+    "replay": scale.replay,
     "upload": scale.upload,
     "under-load": scale.under_load,
     "growth": scale.growth,

@@ -25,7 +25,15 @@ def test_the_readmes_four_calls(service):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/guide.md", "docs/scorecards.md", "docs/sql.md", "docs/policies.md", "docs/challenger.md"]
+    "page",
+    [
+        "docs/guide.md",
+        "docs/raw-export.md",
+        "docs/scorecards.md",
+        "docs/sql.md",
+        "docs/policies.md",
+        "docs/challenger.md",
+    ],
 )
 def test_a_guide_prints_what_it_shows(service, default_model, capsys, page):
     exec("\n".join(blocks(page, "python", service)).replace("default-risk", default_model), {})

@@ -33,6 +33,7 @@ def test_a_raw_export_is_ranked_and_flagged():
         "loan_id": ["identifier"],
     }
     assert all(sum(each["rows"] for each in it.bins) == found.rows for it in found.columns[:-1])
+    assert found.warnings == []
     assert "points" not in first.bins[0]
 
 
@@ -60,7 +61,8 @@ def test_columns_that_change_over_time_are_unstable_and_a_changing_bad_rate_is_n
         "new": np.where(day < 250, np.nan, random.random(rows)),
         "bad": draw(random, -2.5 + day / 200 + steady + np.where(day < 182, 0.6, -0.6) * reverses) * 1,
     }
-    found = screened(columns, date_column="opened")
+    found = screened(columns | {"closed": columns["opened"]}, date_column="opened")
+    assert ["'closed'" in it.message for it in found.warnings] == [True]
     assert flags(found) == {name: ["unstable"] for name in ("reverses", "shifts", "new")}
     assert [it.period for it in found.periods] == [f"2024-{month:02}" for month in range(1, 13)]
     assert sum(it.positives for it in found.periods) == found.positives == columns["bad"].sum()

@@ -25,6 +25,8 @@ class ScreeningSpec(BaseModel, extra="forbid"):
         default={}, max_length=200, description="Further columns, as in training. One may be the target.", examples=[{}]
     )
     weight_column: str | None = Field(default=None, description="A column of positive sampling weights.")
+    exclude: list[str] = Field(default=[], description="Columns not to screen.", examples=[[]])
+    categorical: list[str] = Field(default=[], description="Numeric columns to be treated as levels.", examples=[[]])
     protected: list[str] = Field(
         default=[], description="Columns that may never be features, and so are not screened.", examples=[[]]
     )
@@ -38,7 +40,8 @@ class ScreeningSpec(BaseModel, extra="forbid"):
     def recipe(self) -> Recipe:
         """Returns a recipe that reads the rows as a training would, blanks and all."""
         shared = self.model_dump(include=set(ScreeningSpec.model_fields) & set(Recipe.model_fields))
-        return Recipe(**shared, classifier=Additive(), exclude=[self.date_column] if self.date_column else [])
+        shared["exclude"] += [self.date_column] if self.date_column else []
+        return Recipe(**shared, classifier=Additive())
 
 
 class ScreenedColumn(BaseModel):

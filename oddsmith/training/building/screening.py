@@ -12,11 +12,12 @@ from oddsmith.classifiers.scorecard.binning import Binning, Outcomes, bin_featur
 from oddsmith.classifiers.scorecard.card import Bin, Characteristic
 from oddsmith.classifiers.scorecard.evidence import Evidence, evidence_of
 from oddsmith.classifiers.whole_features import evidence_weights
-from oddsmith.errors import InvalidError, Notice
+from oddsmith.errors import InvalidError, Notice, listing
 from oddsmith.limits import Limits
 from oddsmith.parallel import Progress, no_progress, parallel_map
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.tabular.periods import Period, label_periods
+from oddsmith.tabular.profile import Column
 from oddsmith.tabular.values import Labels
 from oddsmith.training.building.residuals import coarse_cells
 from oddsmith.training.building.screened import (
@@ -67,12 +68,9 @@ def screen(table: "Table", spec: ScreeningSpec, limits: Limits, progress: Progre
         periods = _periods(dates[cases.rows], spec.period)
     if periods and (undated := int((periods.codes < 0).sum())):
         warnings.append(Notice(code="rows_undated", message=f"{undated:,} rows have no date, so are in no period."))
-    other_roles = {spec.weight_column, *barred_columns(recipe)}
-    identifiers = [
-        _flagged(name, {"identifier": "It names rows or is free text, so says nothing of a new one."})
-        for name, column in table.columns.items()
-        if column.type == "identifier" and column.distinct != 0 and name not in other_roles
-    ]
+    accounted = {*recipe.columns, *recipe.exclude, *barred_columns(recipe), *(it.name for it in cases.features)}
+    identifiers, unscreened = _passed_over([it for it in table.columns.values() if it.name not in accounted])
+    warnings = [*unscreened, *(it for it in warnings if it.code != "columns_left_out")]
 
     progress(0.2, "Binning each column")
     screener, weighed = _Screener(cases, periods), []
@@ -131,6 +129,19 @@ class _Screener:
             if change := instability(cells, outcomes, self._periods.codes[dated].astype(int), self._periods.levels):
                 notes["unstable"] = change
         return notes
+
+
+def _passed_over(columns: Sequence[Column]) -> tuple[list[ScreenedColumn], list[Notice]]:
+    """Lists the identifiers among the columns that are no features, and warns of the rest."""
+    identifiers = [it.name for it in columns if it.type == "identifier" and it.distinct != 0]
+    others = [it.name for it in columns if it.name not in identifiers]
+    message = (
+        f"Not screened, as training would not take them unasked: {listing(others, 50)}. From a date, `derive` a "
+        "number such as an age; from very many levels, a few groups."
+    )
+    note = "It names rows or is free text, so says nothing of a new one."
+    notices = [Notice(code="columns_left_out", message=message)] if others else []
+    return [_flagged(name, {"identifier": note}) for name in identifiers], notices
 
 
 def _flagged(name: str, notes: dict[Flag, str]) -> ScreenedColumn:
