@@ -38,6 +38,7 @@ MEASUREMENTS: dict[str, Callable[[Stage], Iterator[Figure]]] = {
     "footprint": scale.footprint,
     "log": decisions.recording,
     "large-log": decisions.large_log,
+    "bulk-work": decisions.beside_bulk_work,
 }
 
 
