@@ -15,7 +15,7 @@ install = $(if $(UV),$(UV) pip install --python $(1)/bin/python,$(1)/bin/python 
 export PATH := $(PATH):$(CURDIR)/.peers/seaweedfs/bin
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test pytest test-external test-cluster test-slow test-image test-lowest test-mlserver test-environments
+.PHONY: run test pytest test-external test-cluster test-slow test-image test-lowest test-mlserver test-spark test-environments
 .PHONY: faults bench lint openapi lock
 
 run: .venv/.requirements
@@ -52,6 +52,12 @@ test-lowest:
 
 test-mlserver: test-environments
 	$(BIN)/pytest tests/routers/test_inference_clients.py -k mlserver
+
+# Needs a JDK. Spark is large, so it has an environment of its own.
+test-spark:
+	$(PYTHON) -m venv .peers/spark
+	$(call install,.peers/spark) --requirement requirements-dev.lock --requirement tests/spark/requirements.lock --editable .
+	.peers/spark/bin/pytest tests/spark $(TESTS)
 
 # MLServer needs an older FastAPI, so it has an environment of its own, which the benchmarks share.
 test-environments: .venv/.requirements-dev .peers/mlserver/installed.lock

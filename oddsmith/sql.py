@@ -1,4 +1,4 @@
-"""Writing a model's arithmetic as SQL that SQLite, PostgreSQL and DuckDB evaluate alike.
+"""Writing a model's arithmetic as SQL that SQLite, PostgreSQL, DuckDB and Spark evaluate alike.
 
 Only numbers and generated names pass through here. Users' text is quoted where the statement is put together.
 """
@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-Dialect = Literal["sqlite", "postgresql", "duckdb"]
+Dialect = Literal["sqlite", "postgresql", "duckdb", "spark"]
 
 _GENERATED_NAME = re.compile(r"\b[a-z_]+_[0-9]+\b")
 # SQLite limits an expression's depth to 1,000, and each `+` is a level.
@@ -28,6 +28,7 @@ class Query:
 
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
+        self._double = "DOUBLE" if dialect == "spark" else "DOUBLE PRECISION"
         self.layers: list[dict[str, str]] = []
         self._layer_of: dict[str, int] = {}
 
@@ -46,7 +47,7 @@ class Query:
     def number(self, value: float) -> str:
         """A double that reads back exactly. Without an exponent, DuckDB would take it for a decimal."""
         if value != value:
-            return "CAST(NULL AS DOUBLE PRECISION)"
+            return f"CAST(NULL AS {self._double})"
         text = repr(float(value))
         text = text if "e" in text else text.removesuffix(".0") + "e0"
         if self.dialect == "postgresql":
@@ -59,8 +60,14 @@ class Query:
             year, month = (f"CAST(strftime('%{part}', {days} * 86400, 'unixepoch') AS REAL)" for part in "Ym")
         else:
             day = f"DATE '1970-01-01' + CAST({days} AS INTEGER)"
-            year, month = (f"CAST(extract({part} FROM {day}) AS DOUBLE PRECISION)" for part in ("year", "month"))
+            year, month = (f"CAST(extract({part} FROM {day}) AS {self._double})" for part in ("year", "month"))
         return f"12 * {year} + {month}"
+
+    def floor(self, value: str) -> str:
+        """Spark's own gives a 64-bit integer, which may overflow."""
+        if self.dialect == "spark":
+            return case([(f"abs({value}) < 1e16", f"CAST(floor({value}) AS DOUBLE)")], value)
+        return f"floor({value})"
 
     def clamp(self, value: str, low: float, high: float) -> str:
         """NULL stays NULL, which `GREATEST` does not promise."""

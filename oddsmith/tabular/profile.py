@@ -1,11 +1,11 @@
 """What is known of a table without opening it again."""
 
 from datetime import UTC, date, datetime
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
-from oddsmith.errors import Notice, quote
+from oddsmith.errors import Notice
 from oddsmith.tabular.date_spelling import DateOrder, DateRules, TwoDigitYears
 from oddsmith.tabular.options import ColumnType, Format
 from oddsmith.tabular.spelling import DecimalMark
@@ -108,15 +108,3 @@ class Profile(BaseModel, defer_build=True):
     @property
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
-
-    @model_validator(mode="after")
-    def _recall_percent_signs(self) -> Self:
-        """In format 1, only a warning says that a column was written with percent signs."""
-        said = [each.message for each in self.warnings if each.code in ("percent_signs", "mixed_units")]
-        for column in self.columns if said else ():
-            openings = (f"In column {quote(column.name)}, ", f"Column {quote(column.name)} mixes ")
-            if not column.percent and any(
-                "%" in text.removeprefix(it) for it in openings for text in said if text.startswith(it)
-            ):
-                column.percent = "sign"
-        return self

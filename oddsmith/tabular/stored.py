@@ -27,7 +27,6 @@ class Notes(BaseModel):
     """Format 1 has none. Sparse columns are here, since writing their empty cells would take most of the time."""
 
     missing_values: tuple[str, ...]
-    keeps_spellings: bool
     marks: dict[str, DecimalMark | None] = {}
     sparse: dict[str, _SparseColumn] = {}
 

@@ -20,12 +20,11 @@ from oddsmith.tabular.values import Labels, Numbers, Written
 class Table:
     """`lines` (n,) is each row's line in an editor or row in a sheet; None if the format has no such thing.
 
-    `missing_values` are the words that were read as missing. A table stored in format 1 never `keeps_spellings`."""
+    `missing_values` are the words that were read as missing."""
 
     columns: dict[str, Column]
     lines: NDArray[np.int64] | None
     missing_values: tuple[str, ...]
-    keeps_spellings: bool
     _typed: dict[str, TypedColumn]
     _rows: int
 
@@ -36,14 +35,11 @@ class Table:
         rows: int,
         lines: pl.Series | None,
         missing_values: Iterable[str],
-        *,
-        keeps_spellings: bool = True,
     ) -> "Table":
         return cls(
             {each.column.name: each.column for each in columns},
             None if lines is None else lines.to_numpy(),
             tuple(missing_values),
-            keeps_spellings,
             {each.column.name: each for each in columns},
             rows,
         )
@@ -64,12 +60,11 @@ class Table:
         wanted = None if names is None else set(names)
         chosen = [column for column in columns if wanted is None or column.name in wanted]
         typed, lines, notes = read_columns(path, chosen, offset, rows)
-        notes = notes or Notes(missing_values=tuple(missing_values), keeps_spellings=False)
         known_lines = None if lines.has_nulls() else lines
-        return cls.of(typed, len(lines), known_lines, notes.missing_values, keeps_spellings=notes.keeps_spellings)
+        return cls.of(typed, len(lines), known_lines, notes.missing_values if notes else missing_values)
 
     def write(self, path: Path) -> None:
-        notes = Notes(missing_values=self.missing_values, keeps_spellings=self.keeps_spellings)
+        notes = Notes(missing_values=self.missing_values)
         lines = None if self.lines is None else pl.Series(self.lines)
         write_columns(path, list(self._typed.values()), self._rows, lines, notes)
 

@@ -4,12 +4,13 @@ import sqlite3
 from functools import cache
 
 import numpy as np
+import psycopg
 import pyreadstat
 import pytest
 
 from oddsmith.classifiers.catalogue import describe
 from oddsmith.errors import InvalidError
-from oddsmith.export.sql.inputs import identifier
+from oddsmith.export.sql.dialects import identifier
 from oddsmith.export.sql.statement import as_sql
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.calibration import ModelCalibration
@@ -98,6 +99,57 @@ def test_a_database_answers_as_the_model_does(database, recipe):
         assert 0 < sum(answer["label"] is None for answer in found) < len(rows) / 2
 
 
+WITH_PAIRS = {"additive": {"pairs": 3}, "blend": {}}
+
+
+@cache
+def with_pairs(kind):
+    """A model of two features that work only together, and some rows to score."""
+    x, _ = clouds(1500, 2)
+    y = (np.sign(x[:, 0] - 1) * np.sign(x[:, 1] - 0.5) + np.random.default_rng(0).normal(size=len(x)) > 0) * 1
+    trained = train(matrix_table(x, y), {"type": kind, **WITH_PAIRS[kind]}).model
+    assert "substr" in as_sql(trained, "risk@1", "sqlite", ["t"]) or kind == "blend"
+    return trained, [{"x0": a, "x1": b} for a, b in x[:30].tolist()]
+
+
+@pytest.mark.parametrize("kind", WITH_PAIRS)
+def test_pairs_and_blends(database, kind):
+    trained, rows = with_pairs(kind)
+    assert answers_of(database, trained, rows) == [expected(trained, row, ()) for row in rows]
+
+
+def test_postgresql_compiles_none_of_the_trees(postgresql):
+    """The server is made to compile whatever it can, and to keep the result."""
+    with psycopg.connect(postgresql.fresh_url(), cursor_factory=psycopg.RawCursor) as connection:
+        connection.execute("SET jit_above_cost = 0; SET jit_dump_bitcode = on")
+        sizes = []
+        for kind in "lda", "boosted_trees":
+            answers_of(("postgresql", connection), train(matrix_table(*clouds(1000, 1)), kind).model, [{"x0": 0.5}])
+            files = list((postgresql.folder / "data").glob("*.bc"))
+            sizes.append(max(file.stat().st_size for file in files))
+    assert sizes[1] < 1.5 * sizes[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "days"),
+    [
+        ("DATE", ["1970-01-03", "1969-12-31", None], [2, -1, None]),
+        ("TIMESTAMP", ["1970-01-03 23:59:59"], [2]),
+        ("TEXT", ["1970-01-03T23:59-08:00", "NA", "1970-02-30", "1970-13-01", "3/1/1970"], [2, None, *["refused"] * 3]),
+    ],
+)
+def test_a_date_in_the_databases_own_type(database, kind, cells, days):
+    if database[0] == "postgresql":
+        database[1].execute("SET DateStyle = 'German'")
+    rows = [{"born": cell} for cell in cells]
+    data = table(born=["1970-01-01", "1980-01-01", None] * 20, y=[0, 1, 1, 0] * 15)
+    age = {"age": "DAYS(DATE '1970-01-01', born)"}
+    trained = train(data, derive=age, missing="impute", policy={"offers": {"age": "age"}}).model
+    assert [
+        row["offer_age"] if row["label"] else "refused" for row in answers_of(database, trained, rows, kind)
+    ] == days
+
+
 def test_a_single_precision_number_on_a_cut_stays_in_its_bin(database):
     x, y = clouds(200, 1)
     cut = train(matrix_table(x, y), transforms={"x0": {"cuts": [0.3]}}).model
@@ -170,7 +222,7 @@ def test_a_model_too_wide_for_the_database_is_refused():
         as_sql(train(matrix_table(x, y), {"type": "logistic", "ridge": 10}).model, "risk@1", "postgresql", ["t"])
 
 
-@pytest.mark.parametrize("kind", [info.type for info in describe() if info.type not in RECIPES or info.type == "svm"])
+@pytest.mark.parametrize("kind", sorted({info.type for info in describe()} - {*RECIPES, "auto", "blend"} | {"svm"}))
 def test_other_models_are_refused_by_name(kind):
     with pytest.raises(InvalidError, match=kind):
         as_sql(train(matrix_table(*clouds()), kind).model, "risk@1", "sqlite", ["t"])

@@ -2,25 +2,12 @@
 
 import csv
 import io
-import sqlite3
 
-import duckdb
 import numpy as np
-import psycopg
 import pytest
 
 from oddsmith.export.sql.statement import as_sql
 from tests.scoring.training import read, train
-
-
-@pytest.fixture(params=["sqlite", "duckdb", pytest.param("postgresql", marks=pytest.mark.cluster)])
-def database(request):
-    if request.param == "postgresql":
-        connection = psycopg.connect(request.getfixturevalue("postgresql").fresh_url())
-    else:
-        connection = {"sqlite": sqlite3, "duckdb": duckdb}[request.param].connect(":memory:")
-    yield request.param, connection
-    connection.close()
 
 
 def fill(connection, kind, cells):

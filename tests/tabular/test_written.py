@@ -9,7 +9,6 @@ from oddsmith.tabular.cells import Cells
 from oddsmith.tabular.inference.numerals import Numerals
 from oddsmith.tabular.ingest import from_frame
 from oddsmith.tabular.options import ReadOptions
-from oddsmith.tabular.profile import Profile
 from oddsmith.tabular.spelling import read_numeral
 from tests.tabular.support import as_labels, as_parquet, as_written, read, read_column
 
@@ -71,7 +70,6 @@ def test_written_labels_are_the_files_own(cells):
     table = read_column([*cells * 100, ""], extra_missing_values=["-9"]).table
     assert as_labels(table.written_labels("x")) == [*cells * 100, None]
     assert as_labels(table.labels("x"))[2] is None
-    assert table.keeps_spellings
     assert table.missing_values[-2:] == ("?", "-9")
 
 
@@ -88,8 +86,3 @@ def test_tables_in_memory_are_typed_as_uploads_are():
     options = ReadOptions(extra_missing_values=["-9"])
     table, profile = from_frame(pl.DataFrame(columns), options)
     assert (table.records(), profile.columns) == (stored.table.records(), stored.profile.columns)
-
-
-def test_a_profile_from_format_1_recalls_its_percent_signs():
-    stored = read("a,b,c%\n5%,5%,$5\n7%,$7,7 €\n").profile.model_dump(exclude={"columns": {"__all__": {"percent"}}})
-    assert [column.percent for column in Profile(**stored).columns] == ["sign", "sign", None]

@@ -6,7 +6,8 @@ import numpy as np
 
 from oddsmith.classifiers.design import UNSEEN
 from oddsmith.errors import InvalidError
-from oddsmith.export.sql.inputs import literal, read_inputs
+from oddsmith.export.sql.dialects import literal
+from oddsmith.export.sql.inputs import read_inputs
 from oddsmith.metrics.calibration import logit
 from oddsmith.scoring.answers import OFFER_PREFIX
 from oddsmith.scoring.calibration import Recalibration

@@ -233,9 +233,6 @@ class LevelReader:
         return f"one of {listing(self.matcher.levels)}"
 
 
-Reader = NumberReader | LevelReader
-
-
 def _unambiguous(levels: Sequence[str], key: Callable[[str], Key]) -> dict[Key, float | None]:
     codes: dict[Key, float | None] = {}
     for code, level in enumerate(levels):

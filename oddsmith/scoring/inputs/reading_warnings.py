@@ -28,7 +28,7 @@ def _losses(reader: Reader, column: Column, table: "Table") -> Iterator[str]:
         return
     if isinstance(reader, LevelReader):
         levels = [word for word in missing_spellings(table.missing_values) if word in reader.matcher.exact]
-        if levels and column.missing and not table.keeps_spellings:
+        if levels and column.missing and not column.keeps_spellings:
             yield f"the upload took {listing(levels)} for missing, but the model knows it as a level. Upload it again."
         return
     codes = list(filter(Blanks.of_upload(column, table.missing_values).covers, reader.feature.special))
@@ -39,7 +39,7 @@ def _losses(reader: Reader, column: Column, table: "Table") -> Iterator[str]:
         )
     if column.percent == "fraction" and reader.trained.percent is None and reader.counts_in_percent:
         yield "the spreadsheet's 12% was read as 0.12. If training had that as 12, save it as plain numbers."
-    if not table.keeps_spellings and (column.decimal, reader.trained.decimal) == (".", ","):
+    if not column.keeps_spellings and (column.decimal, reader.trained.decimal) == (".", ","):
         yield "the upload read 1.500 as one and a half, and the training file as 1500. If it has such, upload it again."
-    if not table.keeps_spellings and not reader.counts_in_percent and column.percent == "sign":
+    if not column.keeps_spellings and not reader.counts_in_percent and column.percent == "sign":
         yield "the upload read 12% as 12, but the model was trained on fractions. Upload it again."
