@@ -97,7 +97,7 @@ class Decider:
         self.offer_levels = {
             name: None if it.type in ("numeric", "null") else levels_of(it) for name, it in offers.items()
         }
-        self._outputs = self._add_decision(tests, [offer.slot for offer in offers.values()])
+        self._outputs = self._add_decision(tests, [offer.quantity for offer in offers.values()])
         self._for_one_row = self.compiler.program.for_one_row(self._outputs)
 
         positions = {column.name: index for index, column in enumerate(policy.inputs)}

@@ -9,16 +9,19 @@ from oddsmith.tabular.spelling import truth_of
 _BAD = (
     "bad|bads|default(?:ed|ers?|s)?|charged? ?offs?|writ(?:e|ten) ?offs?|fraud(?:s|ulent|sters?)?|delinquen(?:t|cy)"
     "|late|arrears|overdue|past due|bankrupt(?:cy)?|insolvent|foreclos(?:ed|ure)|repossessed|loss|fail(?:ed|ure)?"
-    "|churn(?:ed)?|deny|denied|declined?|reject(?:ed)?|refused|risky|high risk|npl"
+    "|churn(?:ed)?|deny|denied|declined?|reject(?:ed)?|refused|risky|high risk|npl|dpd"
 )
 _GOOD = (
     "good|goods|(?:re)?paid|current|performing|approved?|accepted|granted|legit(?:imate)?|genuine|solvent"
     "|creditworthy|ok|safe|on ?time|settled|low risk"
 )
 _OUTCOME = re.compile(
-    rf"\b(?P<negation>(?:no|not|never|without) (?:(?:a|in|fully|been) )?|(?:non|not|un|in) ?(?<!in ))?"
+    rf"\b(?P<negation>(?:no|not|never|without) (?:(?:a|in|fully|been|yet) )*|(?:non|not|un|in) ?(?<!in ))?"
     rf"(?:(?P<bad>{_BAD})|{_GOOD})\b"
 )
+
+# Words that add nothing to a target's name, as in `is_good` or `loan_repaid_flag`.
+_FILLERS = re.compile(r"\b(?:is|was|has|had|did|ever|loan|account|customer|fully|flag|ind|indicator|target|label)\b")
 
 
 class PositiveClass(NamedTuple):
@@ -30,7 +33,7 @@ def default_positive(target: str, classes: tuple[str, ...]) -> PositiveClass:
     """Takes the bad outcome where the words tell which that is, and otherwise the last of the two classes."""
     truths = [truth_of(name.removesuffix(".0")) for name in classes]
     if set(truths) == {False, True}:
-        return PositiveClass(truths.index(True), is_assumed=_badness(target) < 0)
+        return PositiveClass(truths.index(True), is_assumed=_badness(_words(target).replace("current ", "")) < 0)
     first, second = map(_badness, classes)
     return PositiveClass(int(second >= first), is_assumed=first == second)
 
@@ -39,7 +42,9 @@ def is_good_outcome(target: str, classes: tuple[str, ...], positive: int) -> boo
     """Tells whether the words say that the positive class is the better of the two."""
     truths = [truth_of(name.removesuffix(".0")) for name in classes]
     if set(truths) == {False, True}:
-        return bool(truths[positive]) and _badness(target) < 0
+        # Only a name that says nothing else overrules a user: `approved_amount_exceeded` is no good outcome.
+        is_plain = _OUTCOME.fullmatch(" ".join(_FILLERS.sub("", _words(target)).split()))
+        return bool(is_plain) and bool(truths[positive]) == (_badness(target) < 0)
     return _badness(classes[positive]) < _badness(classes[1 - positive])
 
 
@@ -64,6 +69,9 @@ def require_bad_positive(what: str, target: str, classes: tuple[str, ...], posit
 
 def _badness(text: str) -> int:
     """1 for words that name a bad outcome, -1 for a good one, and 0 for neither. "Paid late" is bad."""
-    words = " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text[:200]).casefold()))
-    found = [1 if bool(match["bad"]) != bool(match["negation"]) else -1 for match in _OUTCOME.finditer(words)]
+    found = [1 if bool(match["bad"]) != bool(match["negation"]) else -1 for match in _OUTCOME.finditer(_words(text))]
     return max(found, default=0)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text[:200]).casefold()))

@@ -119,7 +119,12 @@ class Plan:
         policy = self.decision_settings.policy
         if policy is None:
             return None
-        return Decider(policy, self.derived, self.feature_names, self.grades, has_points=self.has_points)
+        # A code that was found in a derived feature is no quantity to a rule either.
+        derived = dict(self.derived)
+        for feature in self.features:
+            if feature.name in derived:
+                derived[feature.name] = derived[feature.name].model_copy(update={"special": feature.special})
+        return Decider(policy, derived, self.feature_names, self.grades, has_points=self.has_points)
 
     @cached_property
     def has_points(self) -> bool:

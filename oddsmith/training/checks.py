@@ -14,7 +14,7 @@ from oddsmith.scoring.recipe import Recipe
 from oddsmith.scoring.transforms.terms import Shape, check_term_count, count_terms, prefers_codes
 from oddsmith.tabular.profile import Column
 from oddsmith.training.derived import check_derived, expressions_of
-from oddsmith.training.policies import check_policy, policy_expressions
+from oddsmith.training.policy_checks import check_policy, policy_expressions
 from oddsmith.training.roles import (
     check_roles,
     check_weight_column,
@@ -48,9 +48,8 @@ def check_columns(
 ) -> Recipe:
     """The part of `check` that a refit repeats. `columns` includes the derived ones."""
     by_name = {column.name: column for column in columns}
-    require_columns(
-        [*recipe.columns, *recipe.categorical, *recipe.exclude, *recipe.protected, *recipe.transforms], by_name
-    )
+    with_steps = [name for name in recipe.transforms if not (recipe.policy and name in recipe.policy.columns)]
+    require_columns([*recipe.columns, *recipe.categorical, *recipe.exclude, *recipe.protected, *with_steps], by_name)
     names = recipe.features or default_features(recipe, columns, limits)
     recipe = recipe.model_copy(update={"features": names})
     read = {

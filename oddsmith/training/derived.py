@@ -35,7 +35,24 @@ def check_derived(recipe: Recipe, columns: Sequence[Column]) -> list[Column]:
     if taken := next((column.name for column in columns if column.name in expressions), None):
         cause = f"the dataset already has a column {quote(taken)}. Give this one another name"
         raise expression_error(taken, recipe.derive[taken], cause)
-    return _with_foreseen(recipe, columns, expressions, expressions)
+    foreseen = _with_foreseen(recipe, columns, expressions, expressions)
+    for column in foreseen[len(columns) :]:
+        if column.type == "date" and column.name in recipe.categorical:
+            cause = "a derived date cannot be `categorical`. Make a number of it with DAYS or MONTHS"
+            raise expression_error(column.name, recipe.derive[column.name], cause)
+    return foreseen
+
+
+def for_dataset(recipe: Recipe, present: Collection[str]) -> Recipe:
+    """Lets a dataset's own column stand for a derived target whose sources it lacks, as a snapshot's does."""
+    if recipe.target not in recipe.derive or recipe.target not in present:
+        return recipe
+    expressions = expressions_of(recipe)
+    unknown = [name for name in expressions if not all(it in present for it in inputs_behind([name], expressions))]
+    if recipe.target not in unknown:
+        return recipe
+    gone = set(unknown) & barred_columns(recipe).keys()
+    return recipe.model_copy(update={"derive": {name: it for name, it in recipe.derive.items() if name not in gone}})
 
 
 def with_foreseen(recipe: Recipe, columns: Sequence[Column], names: Iterable[str | None]) -> list[Column]:

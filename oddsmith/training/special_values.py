@@ -1,6 +1,6 @@
 """Treating the codes that are found in a column as special values, or warning of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,10 +23,10 @@ def with_found_codes(recipe: Recipe, cases: Cases) -> Cases:
     if not recipe.classifier.takes_features:
         return cases
     if derivation := cases.derivation:
-        inputs = _with_codes(recipe, derivation.inputs, derivation.values)
+        inputs = with_codes(recipe, derivation.inputs, derivation.values)
         if inputs != derivation.inputs:
             cases = _derived_again(replace(cases, derivation=derivation._replace(inputs=inputs)))
-    return replace(cases, features=_with_codes(recipe, cases.features, cases.values))
+    return replace(cases, features=with_codes(recipe, cases.features, cases.values))
 
 
 def code_warnings(model: Model, cases: Cases) -> list[Notice]:
@@ -49,15 +49,20 @@ def code_warnings(model: Model, cases: Cases) -> list[Notice]:
             "These look like codes, but were fitted as quantities: {}. "
             "List them under `special` in `transforms`, or set that to [] if they are quantities."
         )
-    named = [f"{', '.join(map(number_label, codes))} in {quote(name)}" for name, codes in found.items() if codes]
-    return [Notice(code=code, message=message.format("; ".join(named[:_COLUMNS_SHOWN])))] if named else []
+    return [Notice(code=code, message=message.format(listed))] if (listed := list_codes(found)) else []
+
+
+def list_codes(by_column: Mapping[str, Sequence[float]]) -> str:
+    named = [f"{', '.join(map(number_label, codes))} in {quote(name)}" for name, codes in by_column.items() if codes]
+    return "; ".join(named[:_COLUMNS_SHOWN])
 
 
 def _may_have_codes(recipe: Recipe, column: Feature) -> bool:
     return column.type == "numeric" and recipe.transform_of(column.name).special is None
 
 
-def _with_codes(recipe: Recipe, columns: Sequence[Feature], values: Floats) -> tuple[Feature, ...]:
+def with_codes(recipe: Recipe, columns: Sequence[Feature], values: Floats) -> tuple[Feature, ...]:
+    """Describes the columns again, with the codes that are found in their values (n, columns)."""
     return tuple(
         _described_again(column, own, codes)
         if _may_have_codes(recipe, column) and (codes := find_codes(own))

@@ -20,7 +20,7 @@ def check_steps(
     if classifier.takes_features and (recipe.degree > 1 or (recipe.tune and EXPANSION_DEGREE in recipe.tune.grid)):
         raise InvalidError("invalid_expansion", f"`{classifier.type}` takes no products of features. Remove `expand`.")
     for name, transform in recipe.transforms.items():
-        if columns[name].distinct == 0:
+        if name not in columns or columns[name].distinct == 0:  # Only a policy declares it, or it has no values.
             continue
         if name not in (recipe.features or ()) and not (name in read and set(transform.steps) <= {"special"}):
             raise _refusal(name, "is no feature. Name it in `features` or `categorical`, or remove its steps")

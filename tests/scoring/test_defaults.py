@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from oddsmith.errors import InvalidError
 from oddsmith.monitoring.drift import drift
 from oddsmith.scoring.answers import Answers
-from oddsmith.scoring.outcomes import default_positive
+from oddsmith.scoring.outcomes import default_positive, is_good_outcome
 from oddsmith.training import fitting
 from tests.scoring.training import clouds, default, refusal, table, train, warned
 
@@ -44,6 +44,8 @@ def answer(model, **row):
         ("status", ("Baden", "Latest"), "Latest", True),
         ("default", ("No", "Yes"), "Yes", False),
         ("not.fully.paid", ("0", "1"), "1", False),
+        ("current_dpd90", ("0", "1"), "1", False),
+        ("not_yet_paid", ("0", "1"), "1", False),
         ("y", ("f", "t"), "t", False),
         ("repaid", ("0", "1"), "1", True),
         ("isGood", ("false", "true"), "true", True),
@@ -136,3 +138,11 @@ def test_a_book_has_not_drifted_from_its_own_weighted_sample():
     found = drift(train(sample, weight_column="w").model, book)
     assert max(found.score.psi, found.features[0].psi) < 0.03
     assert drift(train(sample, exclude=["w"]).model, book).score.psi > 0.25
+
+
+@pytest.mark.parametrize(
+    ("target", "positive", "is_good"),
+    [("default", 0, True), ("loan_repaid_flag", 1, True), ("repaid", 0, False), ("approved_amount_exceeded", 1, False)],
+)
+def test_only_a_plain_name_overrules_a_chosen_flag(target, positive, is_good):
+    assert is_good_outcome(target, ("0", "1"), positive) == is_good

@@ -12,6 +12,7 @@ from oddsmith.monitoring.drift import drift
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.model_file import archive
 from oddsmith.training import fitting
+from oddsmith.training.derived import for_dataset
 from oddsmith.training.preparation import cases_to_judge, prepare
 from tests.scoring.training import read, recipe, refusal, table, train, warned
 
@@ -151,3 +152,13 @@ def test_a_models_missing_code_holds_in_what_a_test_sets_target_is_derived_from(
 
 def test_features_that_read_no_column_are_refused():
     assert refusal(raw(), "additive", derive={"one": "1"}, features=["one"]).code == "no_usable_features"
+
+
+def test_a_derived_date_is_never_taken_as_levels():
+    assert "DAYS or MONTHS" in refusal(raw(), derive={"last": "GREATEST(hired, applied)"}, categorical=["last"]).detail
+
+
+def test_a_snapshots_outcome_stands_for_a_derived_target_only_if_its_sources_are_gone():
+    asked = recipe(target="outcome", derive=OUTCOME | {"closed": "status <> 'Current'", "burden": "debt / income"})
+    assert list(for_dataset(asked, ["outcome", "debt", "income"]).derive) == ["burden"]
+    assert for_dataset(asked, ["outcome", "status", "debt", "income"]) == asked

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 
 from oddsmith.errors import InvalidError
@@ -10,8 +11,8 @@ from oddsmith.scoring.answers import Answers, as_list
 from oddsmith.scoring.explain.attribution import explain
 from oddsmith.scoring.model_file import archive
 from oddsmith.scoring.policy import Policy
-from oddsmith.training.policies import with_policy
-from tests.scoring.training import messy_loans, refusal, train, warned
+from oddsmith.training.policies import approval_rate, with_policy
+from tests.scoring.training import messy_loans, refusal, table, train, warned
 
 GROUPS = {"MEANS": ["income"], "RECORD": ["delays"], "PLACE": ["town", "branch"]}
 RULES = [
@@ -100,7 +101,7 @@ def test_without_groups_each_feature_is_a_reason_and_the_largest_stands_if_none_
 
 
 @pytest.mark.parametrize(("cell", "decision"), [(True, "decline"), ("Y", "decline"), (0, "approve"), (None, "refer")])
-@pytest.mark.parametrize("when", ["listed = 'yes'", "listed"])
+@pytest.mark.parametrize("when", ["listed = 'yes'", "listed", "listed IN ('yes', 'pending')"])
 def test_a_declared_flag_is_known_in_any_spelling(when, cell, decision):
     model = deciding(**rule(when), columns={"listed": "categorical", "unread": "date"})
     assert (model.schema.names[3:], answer(model, listed=cell)["decision"]) == (["listed"], decision)
@@ -137,6 +138,7 @@ def test_an_empty_policy_removes_it_with_its_inputs():
         (rule("y = 'bad'"), "is the target"),
         (rule("model.points < 500"), "only a scorecard"),
         (rule("model.grade = 'A'"), "no grades"),
+        (rule("a <> town") | {"columns": {"a": "categorical"}}, "with another column"),
         ({"columns": {"age": "date"}}, "it is numeric"),
         ({"reasons": POLICY["reasons"][:2]}, "'town' in no group"),
         ({"reasons": [*POLICY["reasons"], {"code": "X", "text": "X", "features": ["town"]}]}, "more than one group"),
@@ -148,3 +150,37 @@ def test_a_faulty_policy_is_named_with_or_without_a_refit(changes, cause):
     fields = {"features": ["income", "delays", "town"], "protected": ["branch"], "policy": POLICY | changes}
     assert cause in refused.value.detail
     assert cause in refusal(messy_loans(), "additive", **fields).detail
+
+
+def test_a_code_is_no_quantity_to_a_rule_or_an_offer_wherever_it_is_found():
+    random = np.random.default_rng(0)
+    is_coded, x = random.random(800) < 0.15, random.normal(size=800)
+    data = table(
+        x=x,
+        arrears=np.where(is_coded, -9, random.integers(0, 6, 800)),
+        other=np.where(is_coded, 9, random.integers(9, 200, 800)) + 1.0,
+        y=random.logistic(size=800) < x,
+    )
+    fields = {"features": ["x", "gap"], "derive": {"gap": "CASE WHEN other = 10 THEN 99999 ELSE other END"}}
+    policy = {
+        "rules": [
+            {"name": name, "when": f"{name} > 300", "decision": "decline"} for name in ("arrears", "gap", "bureau")
+        ],
+        "offers": {"limit": "CASE WHEN x > 9 THEN 2 * arrears ELSE arrears END"},
+        "columns": {"bureau": "numeric"},
+    }
+    model = train(data, "additive", **fields, policy=policy, transforms={"bureau": {"special": [-1]}}).model
+    found = answer(model, x=0, arrears=-9, other=10, bureau=-1)
+    assert (found["decision"], found["rules"], found["offers"]) == (
+        "refer",
+        ["arrears", "gap", "bureau"],
+        {"limit": None},
+    )
+    assert "-9 in 'arrears'" in warned(model)["policy_codes_found"]
+    assert approval_rate(model, data) == pytest.approx(1 - is_coded.mean(), abs=0.01)
+
+
+def test_a_declared_type_stands_where_the_dataset_shows_none():
+    data = table(x=[1, 2, 4, 3] * 10, unfilled=[None] * 40, y=[0, 1] * 20)
+    model = train(data, policy=rule("unfilled > 3") | {"columns": {"unfilled": "numeric"}}).model
+    assert answer(model, x=1, unfilled=4)["decision"] == "decline"

@@ -25,10 +25,8 @@ from oddsmith.scoring.decider import GRADE, PROBABILITY
 from oddsmith.scoring.model import Model
 from oddsmith.scoring.plan import require_two_classes
 from oddsmith.training.checks import require_columns
-from oddsmith.training.policies import approval_rate
+from oddsmith.training.policies import DECISIONS_CHANGE, approval_rate, judgeable_rules
 from oddsmith.training.preparation import cases_to_judge
-
-_DECISIONS_CHANGE = "decisions_change"
 
 
 class CalibrationPayload(BaseModel):
@@ -86,7 +84,7 @@ def calibrated(
     else:
         assert dataset is not None, "the method's dataset was found when it was asked for"
         calibration, warnings = _to_outcomes(context, model, method, dataset)
-    model = model.with_calibration(calibration).without_warnings(_DECISIONS_CHANGE)
+    model = model.with_calibration(calibration).without_warnings(DECISIONS_CHANGE)
     return replace(model, warnings=(*model.warnings, *warnings))
 
 
@@ -100,8 +98,10 @@ def _changed_decisions(context: Context, before: Model, after: Model, dataset: D
             table = datasets.open_table(context, dataset.id)
         old, new = (approval_rate(model, table) for model in (before, after))
         message += f" On {quote(dataset.name)} it approved {old:.1%} of the rows, and now approves {new:.1%}."
+        if not judgeable_rules(after, table).all():
+            message += " That leaves out the rules which read columns that it lacks."
     return [
-        Notice(code=_DECISIONS_CHANGE, message=f"{message} Replay this version against the last before promoting it.")
+        Notice(code=DECISIONS_CHANGE, message=f"{message} Replay this version against the last before promoting it.")
     ]
 
 

@@ -22,7 +22,7 @@ from oddsmith.parallel import part_of
 from oddsmith.scoring.model import Model
 from oddsmith.scoring.plan import require_two_classes
 from oddsmith.scoring.recipe import Recipe
-from oddsmith.training import checks
+from oddsmith.training import checks, derived
 from oddsmith.training.policies import with_policy
 from oddsmith.training.training import train
 
@@ -45,7 +45,7 @@ def start(context: Context, caller: Caller, request: TrainingRequest) -> AnyJob:
     with context.store.read() as session:
         promote = aliases.may_promote(session, caller, request.name, asked=request.promote)
         dataset = datasets.as_reply(datasets.find(session, request.dataset))
-    recipe = request.recipe()
+    recipe = derived.for_dataset(request.recipe(), dataset.column_names)
     resolved = checks.check(recipe, dataset.columns, dataset.rows, context.settings, dataset.reading.missing_values)
     plan = validation.plan(context, request.validate_, resolved, dataset, refit=request.refit)
     calibrate_on = (

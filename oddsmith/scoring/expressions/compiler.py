@@ -45,6 +45,7 @@ class Compiler:
 
     Attributes:
         compared: For each categorical input, the texts that it meets. Its reader must be able to tell them apart.
+        passed_on: The categorical inputs whose levels are results, or are compared with another column's.
         unmatched: Each column and text that are compared although the column has no such level.
     """
 
@@ -54,6 +55,7 @@ class Compiler:
         """`conditions` names the inputs that hold 1 for true and 0 for false."""
         self.program = Program(len(inputs))
         self.compared: dict[str, list[str]] = {}
+        self.passed_on: set[str] = set()
         self.unmatched: list[tuple[str, str]] = []
         self._derived = derived
         self._columns: dict[str, Value] = {}
@@ -215,6 +217,8 @@ class Compiler:
     def _meet(self, value: Value, other: Value) -> None:
         for origin in value.origins:
             self.compared.setdefault(origin, []).extend(other.levels)
+        if other.origins:
+            self.passed_on |= value.origins
         if value.name and other.slot in self.program.constants:
             self.unmatched += [(value.name, it) for it in other.levels if find_level(value.levels, [it]) == [None]]
 

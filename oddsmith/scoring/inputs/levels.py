@@ -6,6 +6,8 @@ from oddsmith.scoring.inputs.cells import LevelMatcher
 from oddsmith.tabular.spelling import flag_aliases, level_key, truth_of
 
 TRUTH_LEVELS = ("false", "true")
+# Beside other texts, F may be a sex and 1 a count.
+_PLAINLY_TRUTHS = ("true", "false", "yes", "no", "y", "n")
 
 
 def find_level(levels: Sequence[str], texts: Sequence[str]) -> list[float | None]:
@@ -17,6 +19,8 @@ def with_levels(levels: Sequence[str], texts: Sequence[str]) -> tuple[str, ...]:
     """Appends the texts that are not yet among the levels, so that the others keep their codes."""
     if not levels and texts and all(truth_of(text) is not None for text in texts):
         return TRUTH_LEVELS
+    if not levels and any(level_key(text) in _PLAINLY_TRUTHS for text in texts):
+        levels = TRUTH_LEVELS
     absent = [
         text for text, code in zip(texts, find_level(levels, texts), strict=True) if code is None and text.strip()
     ]
