@@ -22,6 +22,7 @@ from tests.web.support import (
 )
 
 CASE = {"0": "0.5", "1": "0", "2": "1"}
+TWO_CLASSES_ONLY = ("scorecard", "additive", "blend")
 CLASSIFIERS = [{"type": info.type} for info in describe()] + [
     {"type": "logistic", "ridge": 1},
     {"type": "svm", "kernel": "linear"},
@@ -134,11 +135,14 @@ def test_the_sliders_stops_agree_with_evaluations_at_those_thresholds(service, d
 
 @pytest.mark.parametrize(
     ("classifier", "classes"),
-    [(it, size) for it in CLASSIFIERS for size in (2, 3) if size == 2 or it["type"] not in ("scorecard", "additive")],
+    [(it, size) for it in CLASSIFIERS for size in (2, 3) if size == 2 or it["type"] not in TWO_CLASSES_ONLY],
     ids=str,
 )
 def test_every_classifier_has_a_report_and_scores_a_case(service, datasets, classifier, classes):
-    model = service.train(datasets[classes], "y", classifier=classifier, validate={"type": "holdout"})
+    positive = "q" if classes == 2 else None
+    model = service.train(
+        datasets[classes], "y", classifier=classifier, positive_class=positive, validate={"type": "holdout"}
+    )
     name, evaluation = model["name"], ok(service.http.get(f"/v1/evaluations/{model['evaluation']}"))
     page = visit(service, f"/models/{name}")
     assert page.rows("Metrics")["Error"][0] == f"{evaluation['metrics']['error']:.2%}"
