@@ -1,14 +1,25 @@
 """Dates that a file stores as counts from an origin: pandas' periods, and the dates of SAS, Stata and SPSS."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 _MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _DAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
-_PANDAS_UNITS = {"D": "D", "h": "h", "H": "h", "min": "m", "T": "m", "s": "s", "S": "s", "ms": "ms", "us": "us"}
+_PANDAS_UNITS: dict[str, Any] = {
+    "D": "D",
+    "h": "h",
+    "H": "h",
+    "min": "m",
+    "T": "m",
+    "s": "s",
+    "S": "s",
+    "ms": "ms",
+    "us": "us",
+}
 _YEARS = np.array(["0001", "10000"], "datetime64[us]")
 
 
@@ -53,7 +64,7 @@ _STATA: dict[str, Calendar | StataWeeks] = {
     r"%-?TH.*": Calendar(np.datetime64("1960-01"), 6),
     r"%-?TY.*": Calendar(np.datetime64("0000")),
 }
-_BY_FILE = {"sas7bdat": _SAS, "xpt": _SAS, "sav": _SPSS, "dta": _STATA}
+_BY_FILE: dict[str, Mapping[str, Calendar | StataWeeks]] = {"sas7bdat": _SAS, "xpt": _SAS, "sav": _SPSS, "dta": _STATA}
 
 
 def calendar_of_format(file_format: str, name: str) -> Calendar | StataWeeks | None:

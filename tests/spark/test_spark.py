@@ -14,6 +14,7 @@ from oddsmith.export.sql.statement import as_sql
 from oddsmith.limits import Limits
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.calibration import ModelCalibration
+from oddsmith.scoring.model_file import archive
 from oddsmith.scoring.policy import Policy
 from oddsmith.training.policies import with_policy
 from tests.harness import DEFAULT_CSV, ROOT
@@ -148,7 +149,7 @@ def test_a_name_that_spark_would_substitute_is_refused():
 
 
 def test_the_manuals_loaded_model_scores_in_map_in_pandas(spark, book, tmp_path, monkeypatch):
-    model = oddsmith.Model(train(default(), "knn", target="default").model)
+    model = oddsmith.Model(archive.dump(train(default(), "knn", target="default").model))
     model.save(tmp_path / "risk.oddsmith")
     monkeypatch.chdir(tmp_path)
     book.limit(500).withColumn("account", sql.functions.monotonically_increasing_id()).createTempView("applicants")

@@ -176,8 +176,10 @@ class LevelMatcher:
         self._decimal = decimal
         self.aliases = {alias: self.exact[level] for alias, level in flag_aliases(levels).items()}
         self._by_key = self.aliases | _unambiguous(levels, level_key)
-        digits = {Decimal(alias): code for alias, code in self.aliases.items() if alias.isdigit()}
-        self.by_value = {**digits, **_unambiguous(levels, self.value_of)}
+        digits: dict[Decimal | None, float | None] = {
+            Decimal(alias): code for alias, code in self.aliases.items() if alias.isdigit()
+        }
+        self.by_value = digits | _unambiguous(levels, self.value_of)
         self.usual_blanks = USUAL_FOR_NUMBERS if decimal else USUAL_WORDS
 
     def match(self, cell: object) -> float | None:

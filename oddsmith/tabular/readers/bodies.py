@@ -3,6 +3,7 @@
 import io
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
+from typing import BinaryIO
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from oddsmith.tabular.cells import Cells, is_opaque, text_bytes
 from oddsmith.tabular.inference.missing import without_missing
 from oddsmith.tabular.options import ReadOptions
 from oddsmith.tabular.profile import Column
+from oddsmith.tabular.raw import RawTable
 from oddsmith.tabular.readers.columnar import read_arrow_stream
 from oddsmith.tabular.readers.delimited import Batch, DelimitedFile
 from oddsmith.tabular.readers.text import TextFile, encodings_for
@@ -20,10 +22,12 @@ from oddsmith.tabular.spelling import DecimalMark
 from oddsmith.tabular.table import Table
 from oddsmith.tabular.typed import TypedColumn
 
+Wanted = Mapping[str, Collection[str] | None]
+
 
 def read_csv_body(
     data: bytes,
-    wanted: Mapping[str, Collection[str] | None],
+    wanted: Wanted,
     options: ReadOptions,
     limits: Limits,
     *,
@@ -34,21 +38,32 @@ def read_csv_body(
 
     A row of empty cells is kept, so that the answers line up with the rows sent; but those that a spreadsheet
     leaves at the end are dropped, unless the model `imputes` and so can answer them."""
-    legacy = encodings_for(chain(wanted, *filter(None, wanted.values())))
-    file = DelimitedFile(TextFile(io.BytesIO(data), options.encoding, legacy), options, limits, wanted)
+    file = open_csv(io.BytesIO(data), wanted, options, limits)
     raw = file.table(_within_limit(file.batches(), limits))
     if not imputes:
         raw = without_closing_blanks(raw)
+    return csv_table(raw, named_cells(raw, wanted, options, column_order), options)
+
+
+def open_csv(file: BinaryIO, wanted: Wanted, options: ReadOptions, limits: Limits) -> DelimitedFile:
+    legacy = encodings_for(chain(wanted, *filter(None, wanted.values())))
+    return DelimitedFile(TextFile(file, options.encoding, legacy), options, limits, wanted)
+
+
+def named_cells(raw: RawTable, wanted: Wanted, options: ReadOptions, column_order: Sequence[str]) -> dict[str, Cells]:
+    """The wanted columns that a CSV body has."""
     names = (
         _training_order(len(raw.names), column_order) if options.header_row == 0 else list(map(clean_name, raw.names))
     )
     refuse_repeats([name for name in names if name in wanted])
-    columns = [
-        _untyped(name, cells, options.missing_words, options.decimal)
-        for name, cells in zip(names, raw.columns, strict=True)
-        if name in wanted
-    ]
-    return Table.of(columns, raw.columns[0].rows, raw.lines, options.missing_words)
+    return {name: cells for name, cells in zip(names, raw.columns, strict=True) if name in wanted}
+
+
+def csv_table(raw: RawTable, named: Mapping[str, Cells], options: ReadOptions) -> Table:
+    columns = [_untyped(name, cells, options.missing_words, options.decimal) for name, cells in named.items()]
+    for typed in columns:
+        typed.column.date_order, typed.column.two_digit_years = options.date_order, options.two_digit_years
+    return Table.of(columns, raw.rows, raw.lines, options.missing_words)
 
 
 def read_arrow_body(data: bytes, names: Collection[str], limits: Limits) -> Table:

@@ -1,6 +1,7 @@
 """Reading Parquet and Arrow. arro3 reads every type of column; polars is the shortcut for the usual ones."""
 
 import io
+import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ from oddsmith.tabular.profile import Reading
 from oddsmith.tabular.raw import CELL_BYTES, Declared, RawTable, check_unpacked, check_width
 
 _SLICE_CELLS = 2_000_000
+_BATCH_ROWS = 2**16
+_UNREADABLE = "The Parquet file cannot be read: {}. Write it again, and send it whole."
 _UUID_BYTES = 16
 _STREAM_START = b"\xff\xff\xff\xff"
 _USUAL = (
@@ -40,7 +43,7 @@ _USUAL = (
 
 
 def read_parquet(path: Path, limits: Limits) -> RawTable:
-    with _refusing("unreadable_file", "The Parquet file cannot be read: {}. Write it again, and send it whole.", path):
+    with _refusing("unreadable_file", _UNREADABLE, path):
         with path.open("rb") as file:
             schema = open_parquet(file).schema
         check_width(len(schema), limits)
@@ -60,6 +63,17 @@ def read_parquet(path: Path, limits: Limits) -> RawTable:
         for name, is_unusable in zip(schema.names, opaque, strict=True)
     ]
     return RawTable(schema.names, list(map(Cells.join, parts)), None, Reading(format="parquet"), warnings, declared)
+
+
+def parquet_batches(path: Path, names: Collection[str]) -> Iterator[tuple[list[pl.Series], int, float]]:
+    """Yields each batch's columns among `names`, its count of rows, and the share of the file's rows read so far."""
+    with _refusing("unreadable_file", _UNREADABLE, path), path.open("rb") as file:
+        schema, done, total = open_parquet(file).schema, 0, math.inf
+        if all(map(_is_usual, schema.types)):
+            total = pl.scan_parquet(path, glob=False, hive_partitioning=False).select(pl.len()).collect().item()
+        for batch in open_parquet(file, batch_size=min(_BATCH_ROWS, _SLICE_CELLS // max(1, len(schema)))):
+            done += batch.num_rows
+            yield _columns(batch, names), batch.num_rows, done / total
 
 
 def read_arrow_stream(data: bytes, names: Collection[str], limits: Limits) -> tuple[int, list[pl.Series]]:
@@ -85,7 +99,7 @@ def read_arrow_stream(data: bytes, names: Collection[str], limits: Limits) -> tu
 def _refusing(code: str, message: str, path: Path | None = None) -> Iterator[None]:
     try:
         yield
-    except (OddsmithError, MemoryError, KeyboardInterrupt, SystemExit):
+    except (OddsmithError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # arro3 raises a bare Exception, and a panic in Rust is not even that.
         reason = str(error).partition("\n")[0].replace(str(path), "the file")

@@ -56,7 +56,7 @@ def read_file(path: Path, scratch: Path, options: ReadOptions, limits: Limits) -
 
 def _read_plain(path: Path, options: ReadOptions, limits: Limits) -> RawTable:
     with path.open("rb") as file:
-        match format_ := options.format or _binary_format(file.read(512)):
+        match format_ := options.format or binary_format(file.read(512)):
             case "xlsx":
                 return read_xlsx(file, options, limits)
             case "xls":
@@ -82,7 +82,7 @@ def _read_plain(path: Path, options: ReadOptions, limits: Limits) -> RawTable:
     return table
 
 
-def _binary_format(start: bytes) -> Format | None:
+def binary_format(start: bytes) -> Format | None:
     for signature, kind in _OTHER_SIGNATURES.items():
         if re.match(signature, start):
             raise UnsupportedError(

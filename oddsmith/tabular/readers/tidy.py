@@ -21,13 +21,17 @@ def without_blanks(table: RawTable) -> RawTable:
     for name, cells, declared in zip(table.names, table.columns, table.declared, strict=True):
         if clean_name(name) or _filled(cells).any():
             kept.add(clean_name(name), cells, declared)
+    return without_blank_rows(kept)
+
+
+def without_blank_rows(table: RawTable) -> RawTable:
     filled = np.zeros(table.rows, bool)
-    for cells, declared in zip(kept.columns, kept.declared, strict=True):
+    for cells, declared in zip(table.columns, table.declared, strict=True):
         rows = slice(None) if declared.positions is None else declared.positions.to_numpy()
         filled[rows] |= _filled(cells).to_numpy()
         if filled.all():
-            return kept
-    return kept.filter(pl.Series(filled))
+            return table
+    return table.filter(pl.Series(filled))
 
 
 def without_closing_blanks(table: RawTable) -> RawTable:
