@@ -1,6 +1,6 @@
 """Finding the pairs of features in whose joint cells an additive model errs."""
 
-from statistics import NormalDist
+import math
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def rank_pairs(design: Design, log_odds: Floats, most: int) -> list[tuple[int, i
     residuals, variances = weights * ((design.y[rows] == design.positive) - p), weights * p * (1 - p)
     cells = np.array([_cells(design.predictors[index], design.x[rows, index]) for index in columns])
     scores = np.concatenate([_scores(cells[a], cells[a + 1 :], residuals, variances) for a in range(len(cells) - 1)])
-    if scores.max() < -NormalDist().inv_cdf(FALSE_ALARMS / len(scores)):
+    if math.erfc(scores.max() / math.sqrt(2)) / 2 > FALSE_ALARMS / len(scores):
         return []
     best = np.argsort(-scores, kind="stable")[:most]
     return [(columns[firsts[index]], columns[seconds[index]]) for index in best if scores[index] > -np.inf]
