@@ -1,11 +1,10 @@
 """An additive model plus boosted trees, in log-odds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import add
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from oddsmith.arrays import Floats
@@ -14,11 +13,10 @@ from oddsmith.classifiers.additive.curves import FittedAdditive
 from oddsmith.classifiers.base import Fit, Guide
 from oddsmith.classifiers.design import Design
 from oddsmith.classifiers.fitted import Summary
-from oddsmith.classifiers.numerics.arithmetic import sigmoid
 from oddsmith.classifiers.parameters import Number
 from oddsmith.classifiers.trees.boosted_trees import TreeSettings
 from oddsmith.classifiers.trees.fitted import FittedTrees
-from oddsmith.classifiers.whole_features import BASE_RATE, LogOddsFitted
+from oddsmith.classifiers.whole_features import BASE_RATE, LogOddsFitted, shift_to_base_rate
 from oddsmith.sql import Query, SqlScore
 
 
@@ -85,7 +83,7 @@ class Blend(TreeSettings, frozen=True):
         # Held-out log-odds leave the trees the errors that the curves will make on new rows.
         log_odds = additive.positive_log_odds(design.x) if curves.held_out is None else curves.held_out
         effects = self.additive_share * (log_odds - additive.intercept)
-        intercept = _intercept(design, effects)
+        intercept = shift_to_base_rate(design, effects)
         boosted = self.boost(design, intercept + effects)
         trees = boosted.fitted
         assert isinstance(trees, FittedTrees)
@@ -93,15 +91,6 @@ class Blend(TreeSettings, frozen=True):
             additive = additive.scaled(self.additive_share, intercept)
         warnings = [it for it in boosted.warnings if it != BASE_RATE]
         warnings += [it for it in curves.warnings if it != BASE_RATE or trees.forest is None]
-        fitted = FittedBlend(additive.positive, additive, replace(trees, intercepts=np.zeros(2)))
+        fitted = FittedBlend(additive.positive, additive, trees)
         held_out = boosted.held_out if trees.forest and curves.held_out is not None else curves.held_out
         return Fit(fitted, boosted.settings, warnings, held_out)
-
-
-def _intercept(design: Design, effects: Floats) -> float:
-    """Return the intercept with which the rows' mean probability is their positive share, by bisection."""
-    positives, low, high = design.class_weights[design.positive or 0], -50.0, 50.0
-    while high - low > 1e-6:
-        middle = (low + high) / 2
-        low, high = (middle, high) if design.row_weights @ sigmoid(middle + effects) < positives else (low, middle)
-    return low

@@ -16,6 +16,7 @@ from oddsmith.classifiers.numerics.arithmetic import sigmoid
 from oddsmith.errors import InvalidError, Notice
 
 MAX_LOG_ODDS = 1e6  # of any one stored part, so that no sum of them overflows
+MAX_SHIFT = 50.0
 CHANCE_DEVIANCE = 2.0  # the least by which a fit must be expected to beat the base rate, on as many new rows
 BASE_RATE = Notice(
     code="base_rate_only",
@@ -82,6 +83,20 @@ def two_class_score(log_odds: float, positive: int, points: int | None = None) -
     if positive:
         return RowScore([1 - share, share], log_odds, points)
     return RowScore([share, 1 - share], -log_odds, points)
+
+
+def shift_to_base_rate(design: Design, log_odds: Floats) -> float:
+    """Return what to add to the positive `log_odds` (n,), for their rows' mean probability to be their positive share.
+
+    Rows with NaN do not count.
+    """
+    rows = ~np.isnan(log_odds)
+    log_odds, weights = log_odds[rows], design.row_weights[rows]
+    positives, low, high = weights @ (design.y[rows] == design.positive), -MAX_SHIFT, MAX_SHIFT
+    while (high - low) > 1e-7:
+        middle = (low + high) / 2
+        low, high = (middle, high) if weights @ sigmoid(middle + log_odds) < positives else (low, middle)
+    return (low + high) / 2
 
 
 def evidence_weights(design: Design) -> Floats:

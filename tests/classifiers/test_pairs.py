@@ -103,6 +103,7 @@ def test_held_out_log_odds_foretell_the_loss_on_new_rows(settings):
     (x, y), (new_x, new_y) = crossed(), crossed(20_000, seed=1)
     fit = settings.fit(design(x, y, LOAN_PREDICTORS))
     held_out = log_loss(y, expit(fit.held_out))
+    assert expit(fit.held_out).mean() == pytest.approx(y.mean(), abs=5e-4)
     assert held_out > log_loss(y, fit.fitted.score(x).probabilities) + 0.004
     assert held_out == pytest.approx(log_loss(new_y, fit.fitted.score(new_x).probabilities), abs=0.025)
 

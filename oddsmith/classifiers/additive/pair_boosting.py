@@ -12,7 +12,7 @@ from oddsmith.classifiers.design import Design
 from oddsmith.classifiers.numerics.arithmetic import sigmoid
 from oddsmith.classifiers.numerics.folds import inner_splits
 from oddsmith.classifiers.numerics.slots import Slots, quantile_slots
-from oddsmith.classifiers.whole_features import evidence_weights
+from oddsmith.classifiers.whole_features import evidence_weights, shift_to_base_rate
 
 BINS = 32
 REACH = 0.05  # the share of a number's bins over which a cell's say in another falls by a factor of e
@@ -24,7 +24,7 @@ LEAST_ROUND_GAIN = 0.5
 
 
 class Boosted(NamedTuple):
-    """The `tables`, a `shift` of the intercept that centres them, and `held_out` log-odds, NaN where there are none."""
+    """The `tables`, a `shift` of the intercept to go with them, and `held_out` log-odds, NaN where there are none."""
 
     tables: PairTables
     shift: float
@@ -101,7 +101,9 @@ def boost_pairs(design: Design, pairs: Sequence[tuple[int, int]], log_odds: Floa
         return None
     held_out = np.full(len(positive), np.nan)
     held_out[held_rows] = log_odds[held_rows] + sum(it.by_row(it.effects).take(held) for it in kept.values())
-    return Boosted(*_stored(design, kept, sides), held_out)
+    stored, means = _stored(design, kept, sides)
+    shift = shift_to_base_rate(design, held_out)
+    return Boosted(stored, means + shift, held_out + shift)
 
 
 def _side(design: Design, column: int) -> _Side:

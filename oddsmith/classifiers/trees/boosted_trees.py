@@ -20,7 +20,7 @@ from oddsmith.classifiers.trees.growing import grow, starting_loss
 from oddsmith.classifiers.trees.rare_values import with_rare_values_average
 from oddsmith.classifiers.trees.reading import forest_of, trees_in
 from oddsmith.classifiers.trees.views import prepare
-from oddsmith.classifiers.whole_features import BASE_RATE, CHANCE_DEVIANCE, WholeFeatureClassifier
+from oddsmith.classifiers.whole_features import BASE_RATE, CHANCE_DEVIANCE, WholeFeatureClassifier, shift_to_base_rate
 from oddsmith.errors import InvalidError, Notice, listing
 
 FLAWLESS_LOSS = 1e-3
@@ -49,7 +49,7 @@ class TreeSettings(WholeFeatureClassifier, frozen=True):
     )
 
     def boost(self, design: Design, start: Floats | None = None) -> Fit:
-        """Grow trees from the base rate, or from the rows' positive log-odds `start` (n,)."""
+        """Grow trees from the base rate, or from the rows' positive log-odds `start` (n,), which the fit leaves out."""
         settings = self.model_copy(update={"min_leaf_rows": self.min_leaf_rows or min(20, len(design.y) // 20 + 1)})
         (features, slots, views), splits = prepare(design), inner_splits(design)
         if not splits:
@@ -66,7 +66,7 @@ class TreeSettings(WholeFeatureClassifier, frozen=True):
                 "too_many_terms", f"The features have too many levels for {self.type}. Pool rare ones, or use fewer."
             )
         base_rate = np.full(len(design.y), intercepts[design.positive or 0])
-        offsets = None if start is None else start - base_rate
+        offsets, intercepts = (None, intercepts) if start is None else (start - base_rate, np.zeros(2))
         grown = grow(design, slots, views, splits, settings.for_lightgbm(most_rounds), offsets)
 
         trees = [tree for model in grown.models for tree in trees_in(model)]
@@ -80,11 +80,15 @@ class TreeSettings(WholeFeatureClassifier, frozen=True):
         forest = with_rare_values_average(forest, features, slots, design, most_trees)
         forest = replace(forest, shares=_shares(forest, features, slots, design))
         gains = np.bincount([view.column for view in views], grown.gains)
+        held_out = grown.held_out
+        if held_out is not None:
+            # Trees that fit their own rows closely understate the rarer class on new ones.
+            held_out += base_rate if start is None else start
+            held_out += (shift := shift_to_base_rate(design, held_out))
+            intercepts[design.positive] += shift
         fitted = FittedTrees(features, gains / gains.sum(), intercepts, design.positive, forest, rounds, loss)
         notices = [_still_improving(rounds, self.max_rounds, loss)] if rounds == most_rounds else []
-        if grown.held_out is None:
-            return Fit(fitted, settings, notices)
-        return Fit(fitted, settings, notices, grown.held_out + (base_rate if start is None else start))
+        return Fit(fitted, settings, notices, held_out)
 
     def for_lightgbm(self, rounds: int) -> dict[str, Any]:
         return {
