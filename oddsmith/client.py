@@ -257,7 +257,7 @@ class Client(Connection):
     def export_sql(
         self, model: Reference, dialect: str, table: str, *, schema: str | None = None, prefix: str | None = None
     ) -> str:
-        """A SELECT that scores `table` in `sqlite`, `postgresql` or `duckdb`. `prefix` starts each added name."""
+        """A SELECT that scores `table` in `sqlite`, `postgresql`, `duckdb` or `spark`. `prefix` starts added names."""
         path = route("models/{}/export.sql", _version(model))
         return b"".join(self.download(path, dialect=dialect, table=table, schema=schema, prefix=prefix)).decode()
 

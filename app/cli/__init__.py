@@ -2,13 +2,14 @@
 
 import click
 
-from app.cli import data, fit, judge, operate, predict, registry, watch
+from app.cli import data, fit, judge, operate, predict, registry, score, watch
 
 _SECTIONS = {
     "Bring data": data.COMMANDS,
     "Fit, judge and predict": [*fit.COMMANDS, *judge.COMMANDS, *predict.COMMANDS],
     "Look up, promote and move": registry.COMMANDS,
     "Follow a live model": watch.COMMANDS,
+    "Work with no service": score.COMMANDS,
     "Run the service": operate.COMMANDS,
 }
 
@@ -29,6 +30,6 @@ class _SectionedGroup(click.Group):
 def main() -> None:
     """Turn a table of past cases into a validated, explained, served classifier.
 
-    All but the last group of commands call the service at ODDSMITH_URL (by default http://127.0.0.1:8000), with
+    All but the last two groups of commands call the service at ODDSMITH_URL (by default http://127.0.0.1:8000), with
     the key in ODDSMITH_API_KEY. A MODEL is name (its live version), name@3, name@latest or name@alias.
     """

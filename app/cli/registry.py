@@ -1,6 +1,7 @@
 """Commands that list, promote and move what a service holds."""
 
 from pathlib import Path
+from typing import get_args
 
 import click
 
@@ -10,6 +11,7 @@ from app.cli.listing import show_list
 from app.cli.parsing import given
 from app.cli.reports import models as report
 from app.cli.terminal import Json, moment, note, save, say, show, warn
+from oddsmith.sql import Dialect
 from oddsmith.wire import route
 
 
@@ -86,9 +88,7 @@ def promote(model: str, alias: str, as_json: bool) -> None:
 @click.command()
 @click.argument("model")
 @options.output
-@click.option(
-    "--sql", "dialect", type=click.Choice(["sqlite", "postgresql", "duckdb"]), help="Write a SELECT that scores rows."
-)
+@click.option("--sql", "dialect", type=click.Choice(get_args(Dialect)), help="Write a SELECT that scores rows.")
 @click.option("--table", help="The table that the SELECT reads.  [default: applicants]")
 @click.option("--schema", help="The table's schema.")
 @click.option("--prefix", help="Goes before the names of the columns that the SELECT adds.")
