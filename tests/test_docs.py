@@ -6,14 +6,21 @@ import subprocess
 
 import pytest
 
-from tests.harness import ROOT
+from tests.harness import ROOT, fresh_name
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language, service):
     text = (ROOT / page).read_text().replace("127.0.0.1:8000", service.url.removeprefix("http://"))
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def test_the_readmes_one_command(service):
+    (command,) = blocks("README.md", "console", service)
+    done = service.command(*command.replace("app/", f"{ROOT}/app/").split()[1:], "--name", fresh_name())
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"AUC +0\.9[45]", done.stdout), done.stdout
 
 
 def test_the_readmes_four_calls(service):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from oddsmith.errors import InvalidError
-from oddsmith.export.sql.inputs import identifier
+from oddsmith.export.sql.dialects import identifier
 from oddsmith.export.sql.statement import as_sql
 from oddsmith.limits import Limits
 from oddsmith.scoring.answers import Answers

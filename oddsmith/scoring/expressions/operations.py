@@ -142,7 +142,7 @@ ARITHMETIC = {
     "SQRT": Operation(
         np.sqrt, lambda a: math.sqrt(a) if a >= 0 else nan, lambda query, a: case([(f"{a} >= 0", f"sqrt({a})")])
     ),
-    "FLOOR": Operation(np.floor, lambda a: a // 1, lambda query, a: f"floor({a})"),
+    "FLOOR": Operation(np.floor, lambda a: a // 1, lambda query, a: query.floor(a)),
 }
 EXTREMES = {"LEAST": _extreme(np.minimum, min, "<"), "GREATEST": _extreme(np.maximum, max, ">")}
 COMPARISONS = {
