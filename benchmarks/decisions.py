@@ -1,6 +1,7 @@
 """The decision log: what recording costs, and how it copes with millions of rows."""
 
 import itertools
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,9 +10,12 @@ from tempfile import NamedTemporaryFile
 import httpx
 import numpy as np
 import polars as pl
+from sqlalchemy import select
 
 from app.routers.v1.predictions import ARROW
 from app.services.decisions.ids import new_ids
+from app.storage.decision_tables import LogRow
+from app.storage.store import Store
 from benchmarks.data import accounts
 from benchmarks.figures import Figure, interleaved, milliseconds, require_same
 from benchmarks.load import Call
@@ -63,14 +67,14 @@ def large_log(stage: Stage) -> Iterator[Figure]:
 
 def beside_bulk_work(stage: Stage) -> Iterator[Figure]:
     """The longest wait for one model's logged prediction, while another's log is worked on. Any refusal fails it."""
-    with oddsmith(stage.folder / "bulk-work") as service:
+    with oddsmith(folder := stage.folder / "bulk-work") as service:
         http, old = service.server.http, "/v1/models/old"
         with_default(service).upload("simulated", stage.simulated_csv(_REQUEST_ROWS))
         _start_log(service, "logistic")
         _fill(service, "old", pl.read_csv(stage.simulated_csv(_REQUEST_ROWS)), _RETIRED)
         works = {
             f"{_RETIRED // 2:,} outcomes": partial(http.post, f"{old}/outcomes", json={"dataset": "outcomes"}),
-            f"deleting {_RETIRED:,} decisions": partial(_delete_and_wait, service, old),
+            f"deleting {_RETIRED:,} decisions": partial(_delete_and_wait, service, old, Store(folder)),
         }
         call = service.prediction("logistic", accounts(1).to_dicts())
         for work, send in works.items():
@@ -78,11 +82,14 @@ def beside_bulk_work(stage: Stage) -> Iterator[Figure]:
             yield Figure(f"longest logged wait, beside {work}", longest, "the limit", 500, "ms", at_most=1)
 
 
-def _delete_and_wait(service: Service, path: str) -> httpx.Response:
-    """A worker goes on with a large log after the reply."""
+def _delete_and_wait(service: Service, path: str, store: Store) -> httpx.Response:
+    """A worker goes on removing a large log after the reply."""
     reply = service.server.http.delete(path)
-    service.server.wait_until_idle()
-    return reply
+    while True:
+        with store.read() as session:
+            if session.scalar(select(LogRow).where(LogRow.name.is_(None))) is None:
+                return reply
+        time.sleep(0.2)
 
 
 def _start_log(service: Service, name: str) -> None:
