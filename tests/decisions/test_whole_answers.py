@@ -112,3 +112,14 @@ def test_kept_columns_are_typed_in_a_snapshot_and_fill_in_for_a_version_that_lac
         ("categorical", False),
     ]
     assert codes(snapshot) == {"stray_values"}
+
+
+def test_no_name_or_value_of_a_kept_column_stops_a_prediction_or_a_snapshot(desk):
+    names = [" padded ", "^.*$", "a,b:numeric", "label", "decision"]
+    desk.start(keep=names)
+    values = [{"a": [1]}, [], True, "", "=1+1", "1,234", 1e308, -(2**63), "\x00"]
+    for value in values:
+        desk.decide([STUDENT | dict.fromkeys(names, value)])
+    assert [entry["row"]["label"] for entry in ok(desk.http.get(f"{desk.log}-entries"))["items"]] == values[::-1]
+    records = desk.snapshot()[1]
+    assert [[record[name] for record in records[:3]] for name in names] == [['{"a":[1]}', "[]", "true"]] * len(names)

@@ -11,13 +11,11 @@ from app.services.access.callers import Caller
 from app.services.caches import FRESH_SECONDS
 from app.services.context import Context
 from app.services.decisions import retention
-from app.services.decisions.entries import log_and_id, look_up, no_such_id
+from app.services.decisions.entries import log_and_id, no_such_id
 from app.services.registry import models
 from app.storage import decision_erasures, decision_index, decision_outcomes, decisions
 from app.storage.decision_tables import CountRow, LogRow
 from oddsmith.errors import InvalidError, quote
-
-__all__ = ["erase", "get", "look_up", "rows_written", "start", "stop"]
 
 _BLOCKS_PER_STEP = 5
 

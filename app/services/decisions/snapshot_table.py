@@ -53,7 +53,7 @@ class _Kept(NamedTuple):
 
 
 def write_snapshot(work: Work, selection: Selection, model: Model, path: Path) -> Profile:
-    """Writes each id's latest decision, oldest first.
+    """Write each id's latest decision, oldest first.
 
     `model` names the target. It also lends its reading, so that a model trained on the table reads requests alike.
     """
@@ -65,10 +65,8 @@ def write_snapshot(work: Work, selection: Selection, model: Model, path: Path) -
         name: _read_kept(history, name, model, work.scratch / f"kept-{j}") for j, name in enumerate(history.kept_names)
     }
     sources, warnings = _sources(history, model, kept)
-    declined, has_outcome = (
-        each.filter(latest).to_numpy() for each in (history.column("declined"), outcomes.is_not_null())
-    )
-    warnings += approved_only(declined, has_outcome)
+    has_outcome = outcomes.filter(latest).is_not_null().to_numpy()
+    warnings += approved_only(history.column("declined").filter(latest).to_numpy(), has_outcome)
     parts, rows = [], 0
     for number, page in enumerate(_latest_pages(history, latest, [outcomes, *(each.cells for each in kept.values())])):
         cells = page.select(source.cells.alias(str(j)) for j, source in enumerate(sources))
@@ -95,11 +93,9 @@ def _sources(history: History, model: Model, kept: Mapping[str, _Kept]) -> tuple
     taken, added = {target, *inputs, *further}, _ADDED | {"probability": ("numeric", probability)}
 
     def source(name: str, kind: ColumnType, cells: pl.Expr, *, is_feature: bool = True) -> _Source:
-        column = Column(name=name, type=kind, default_feature=is_feature)
-        return _Source(
-            _read_as_by(reading, column),
-            cells.fill_null(pl.col(_KEPT + name)) if name in kept.keys() & inputs else cells,
-        )
+        if name in kept and name in inputs:  # Another version's rows have it as a kept column.
+            cells = cells.fill_null(pl.col(_KEPT + name))
+        return _Source(_read_as_by(reading, Column(name=name, type=kind, default_feature=is_feature)), cells)
 
     def own(wanted: str, kind: ColumnType, cells: pl.Expr) -> _Source:
         name = wanted
