@@ -20,12 +20,15 @@ from app.web.jobs import watch
 from app.web.rendering import render
 from app.web.route import new_page_router
 from app.web.training.again import request_like
+from app.web.training.deriving import columns_read
 from oddsmith.errors import InvalidError, OddsmithError, quote
 from oddsmith.scoring.transforms.steps.pool import OTHER
 
 router = new_page_router("/models/{ref}/bins")
 
 Steps = dict[str, Any]
+
+_OUSTS = {"groups": "pool", "cuts": "spline"}
 
 
 class _State(BaseModel):
@@ -81,8 +84,7 @@ def _edits(fields: Fields, feature: str) -> dict[str, Steps]:
         return {name: steps for name, steps in state.edits.items() if name != feature}
     steps = _groups(fields) if "group" in fields else _cuts(fields, deed, subject)
     changed = {step: value for step, value in steps.items() if value != state.drawn.get(step)}
-    if "groups" in changed:
-        changed["pool"] = None
+    changed |= {ousted: None for step, ousted in _OUSTS.items() if step in changed}
     return state.edits | {feature: state.edits.get(feature, {}) | changed} if changed else state.edits
 
 
@@ -93,7 +95,7 @@ def _groups(fields: Fields) -> Steps:
     return {"groups": [groups[group] for group in sorted(groups, key=lambda number: number.zfill(4))]}
 
 
-def _cuts(fields: Fields, deed: str, subject: str) -> Steps:
+def _cuts(fields: Fields, deed: str = "", subject: str = "") -> Steps:
     """`subject` is the row of a cut to drop, a number to add, or both for a move."""
     row, _, number = subject.partition(">")
     typed = {at: it.get("value", "") for at, it in typed_rows(fields, "cut").items() if at != row}
@@ -112,17 +114,19 @@ def _number(text: str) -> float:
 def _request(context: Context, card: ModelVersion, edits: dict[str, Steps]) -> TrainingRequest:
     """Ask for this very card again, with the edits: the same features and settings, and no search for others."""
     assert card.dataset is not None, "`_card` refuses an imported one"
-    asked, used = request_like(context, card), {*card.features, *card.input_names}
-    transforms = {
-        name: asked["transforms"].get(name, {}) | edits.get(name, {}) for name in (*asked["transforms"], *edits)
-    }
-    fixed = {"classifier": card.classifier, "features": card.features, "derive": card.derived | asked["derive"]}
-    asked |= fixed | {"select": None, "find_ratios": 0, "tune": None, "exclude": [], "dataset": card.dataset.id}
+    asked = request_like(context, card)
+    derive = card.derived | asked["derive"]
+    read, earlier = {*columns_read(derive), *card.input_names}, asked["transforms"]
+    transforms = {name: {"special": steps["special"]} for name, steps in earlier.items() if name in read}
     asked |= {
+        "dataset": card.dataset.id,
+        "classifier": card.classifier,
+        "features": card.features,
+        "derive": derive,
         "threshold": card.threshold,
-        "categorical": [name for name in asked["categorical"] if name in used],
-        "transforms": {name: steps for name, steps in transforms.items() if name in used},
-    }
+        "categorical": [name for name in asked["categorical"] if name in read or name in card.features],
+        "transforms": transforms | {name: earlier.get(name, {}) | edits.get(name, {}) for name in card.features},
+    } | dict.fromkeys(["select", "find_ratios", "tune", "exclude"])
     return validated(TrainingRequest, {name: value for name, value in asked.items() if value is not None})
 
 
@@ -147,6 +151,8 @@ async def _page(
     else:
         cuts = [it["upper"] for it in its_bins if it.get("upper") is not None]
         drawn = {"cuts": cuts or None, "monotone": recipe.transform_of(feature).monotone}
+        if typed and not error and _cuts(typed)["cuts"] != drawn["cuts"]:
+            typed = NO_FIELDS  # A new direction has moved the cuts.
     before = next(it for it in card.summary["characteristics"] if it["feature"] == feature)
     values = {"model": card, "feature": feature, "edits": edits, "drawn": drawn, "found": found, "before": before}
     return render(request, "bins.html", error, typed=typed, **values)

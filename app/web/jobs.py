@@ -45,6 +45,8 @@ def _page_of_result(job: AnyJob) -> str | None:
             return f"/models/{ModelId(**model).reference}?monitoring={made}#monitoring"
         case "log_snapshot", {"id": made}:
             return f"/datasets/{made}"
+        case "screening", {"dataset": {"id": screened}}:
+            return f"/datasets/{screened}"
         case "comparison", {"id": made}:
             return f"/comparisons/{made}"
         case "replay", {"id": made}:

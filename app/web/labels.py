@@ -37,7 +37,10 @@ FIELDS = {
     "select": "Keep only the features that help",
     "max_features": "Most features",
     "find_ratios": "Ratios to find",
-    "refit": "The version learns from",
+    "select.max_features": "Most features",
+    "select.keep": "Always keep",
+    "form": "What to build",
+    "two_digit_years": "Two-digit years",
     "purpose": "Purpose",
     "limitations": "Limitations",
     "rules": "Rules",
@@ -58,7 +61,6 @@ FIELDS = {
     "id_column": "Id column",
     "retention_days": "Days to keep",
     "outcomes": "Outcomes",
-    "keep": "Other columns to record",
     "format": "Format",
     "delimiter": "Delimiter",
     "decimal": "Decimal mark",
@@ -87,7 +89,7 @@ CALIBRATIONS = {
 DATE_ORDERS = {"day-first": "Day first", "month-first": "Month first"}
 UNSEEN = {"error": "Refuse the row", "average": "Score as an average level"}
 MISSING = {
-    "auto": "Keep every row",
+    "auto": "Automatic: keep every row",
     "indicate": "Learn what a blank means",
     "drop": "Leave out incomplete rows",
     "impute": "Fill in the median or commonest level",
@@ -105,7 +107,7 @@ OPERATORS = {
     "present": "is present",
 }
 PERIODS = {period: period.capitalize() for period in get_args(Period)}
-DIALECTS = {"postgresql": "PostgreSQL", "duckdb": "DuckDB", "sqlite": "SQLite"}
+DIALECTS = {"postgresql": "PostgreSQL", "duckdb": "DuckDB", "sqlite": "SQLite", "spark": "Spark"}
 MARKS = {".": "point", ",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "bar"}
 FORMS = {
     "scorecard": ("A scorecard", "Points for a dozen features at most, which anyone can add up."),
@@ -128,6 +130,8 @@ COLUMN_TYPES = {kind: kind.capitalize() for kind in get_args(ColumnType)}
 CHOICES = {
     "missing": MISSING,
     "unseen": UNSEEN,
+    "form": {form: title for form, (title, _) in FORMS.items()},
+    "two_digit_years": {"past": "In the past", "future": "In the future"},
     "date_order": DATE_ORDERS,
     "decimal": {".": "Point", ",": "Comma"},
     "skip_bad_lines": {"false": "No: refuse the file", "true": "Yes, and list them"},
@@ -147,6 +151,7 @@ HINTS = {
     "find_ratios": "Tries ratios of two numbers, and adds up to this many where they help.",
     "purpose": "What the model is for. Its report prints this.",
     "limitations": "Where it does not hold.",
+    "two_digit_years": "Whether Jan-62 is in 1962 or in 2062.",
     "header_row": "Counted from 1; 0 if there is none.",
     "skip_bad_lines": "Such as a line with too many cells.",
 }

@@ -29,6 +29,8 @@ _COMPLAINTS = {
     "too_long": "Give at most {max_length:,}.",
 }
 _OTHER_COMPLAINT = "{given} cannot be used here."
+# A file with no lines has its rows counted from 0. A sheet's are counted from 1.
+_ROW_FROM_ZERO = re.compile(r"(?:(?<=^Row )|(?<= in row ))[0-9]{1,12}\b(?! of sheet)")
 _ADJECTIVES = {"monotone": "given a direction", "protected": "protected", "special": "special", "live": "live"}
 
 
@@ -63,6 +65,7 @@ def prose(message: str) -> Markup:
         titles = (_terms().get(it, it) for it in (name, *(it.strip('"') for it in values)))
         return verb + " set to ".join(f"“{escape(title)}”" for title in titles)
 
+    message = _ROW_FROM_ZERO.sub(lambda found: str(int(found[0]) + 1), message)
     return Markup(re.sub(r"(\b(?:is|are|be|as) )?`([^`]+)`", in_words, str(escape(message))))
 
 
@@ -98,4 +101,4 @@ def _terms() -> dict[str, str]:
     settings = {setting.name: labels.label(setting.name) for info in classifiers for setting in info.settings}
     choices = {value: title for titles in labels.CHOICES.values() for value, title in titles.items()}
     titles = {info.type: info.title for info in classifiers}
-    return settings | choices | labels.CALIBRATIONS | titles | labels.METHODS | labels.FIELDS
+    return settings | choices | labels.COLUMN_TYPES | labels.CALIBRATIONS | titles | labels.METHODS | labels.FIELDS

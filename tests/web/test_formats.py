@@ -28,3 +28,16 @@ from app.web import formats
 )
 def test_how_a_value_is_written(write, value, text):
     assert write(value) == text
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("It is `monotone`, which `knn` cannot promise.", "It is given a direction, which “"),
+        ("Row 0, column y: no.", "Row 1, column y: no."),
+        ("It is numeric, but in row 9 it is not.", "It is numeric, but in row 10 it is not."),
+        ("Row 3 of sheet A has none.", "Row 3 of sheet A has none."),
+    ],
+)
+def test_a_message_is_put_in_the_pages_voice(message, shown):
+    assert formats.prose(message).startswith(shown)

@@ -84,7 +84,7 @@ def test_ids_are_made_up_until_the_column_that_is_sent_is_named_as_advised(servi
     name, row = shown(service, report)["name"], {"ref": "C-1", "income": 50, "debt": 0, "home": "own", "shop": "web"}
     service.predict(name, [row])
     page = visit(service, page.url.path)
-    assert "1 decision came without id" in page.text
+    assert "1 decision came without the column id" in page.text
     page = send(service, page, "settings", {"id_column": "ref", "keep": "shop\r\n"})
     assert page.fields("settings")["keep"] == "shop"
     service.predict(name, [row])

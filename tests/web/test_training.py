@@ -213,6 +213,7 @@ EVERYTHING = {
     "calibrate": {"type": "base_rate", "rate": 0.1},
 }
 THE_REST = {"exclude": ["id", "debt"], "categorical": ["weight"], "standardize": True, "expand": {"degree": 2}}
+THE_REST |= {"policy": EVERYTHING["policy"], "transforms": {"debt": {"special": [-1]}}}
 
 
 def test_no_field_of_a_request_is_forgotten_by_the_tests_below():

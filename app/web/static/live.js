@@ -32,8 +32,8 @@ function keepLive(form) {
   // The history entry holds the choices, since a browser cannot restore a form that has been drawn again.
   const remember = () => history.replaceState({ ...history.state, [form.id]: contentsOf(form) }, "");
 
-  async function draw(contents, isStillWanted, query = "") {
-    const [, page] = await post(`${address}?form-only${query}`, new URLSearchParams(contents)).catch(() => []);
+  async function draw(contents, isStillWanted, occasion = "") {
+    const [, page] = await post(`${address}?form-only&while=${occasion}`, new URLSearchParams(contents)).catch(() => []);
     const model = page?.getElementById(form.id);
     if (!isStillWanted()) return;
     form.querySelector(".unreached").hidden = Boolean(model);
@@ -44,14 +44,14 @@ function keepLive(form) {
     form.dispatchEvent(new Event("refreshed"));
     (focused.isConnected ? focused : form.querySelector(".scroll") ?? form).focus({ preventScroll: true });
     remember();
-    if (form.querySelector("[data-pending]")) refresh(null, query !== "");
+    if (form.querySelector("[data-pending]")) refresh(null, "waiting");
   }
 
-  async function refresh(submitter, isTyping = false) {
+  async function refresh(submitter, occasion = "") {
     const turn = (latest += 1);
     form.dataset.busy = "";
-    await pause(isTyping ? TYPING_PAUSE : 0);
-    if (turn === latest) await draw(contentsOf(form, submitter), () => turn === latest, isTyping ? "&typing" : "");
+    await pause(occasion === "typing" ? TYPING_PAUSE : 0);
+    if (turn === latest) await draw(contentsOf(form, submitter), () => turn === latest, occasion);
     if (turn === latest) delete form.dataset.busy;
   }
 
@@ -64,8 +64,8 @@ function keepLive(form) {
   for (const kind of ["input", "change"]) {
     form.addEventListener(kind, ({ target }) => {
       if (target.type === "search") return;
+      refresh(null, kind === "input" ? "typing" : "");
       remember();
-      refresh(null, kind === "input");
     });
   }
   form.addEventListener("submit", (event) => {

@@ -6,17 +6,18 @@ from functools import cached_property
 from typing import Any
 
 from app.schemas.datasets import Dataset
-from app.web.entries import as_typed
-from app.web.forms import Fields
-from app.web.training.deriving import Derivation, expressions_of, position_of
+from app.web.entries import as_typed, typed_value
+from app.web.forms import Fields, validated
+from app.web.training.deriving import Derivation, columns_read, expressions_of, position_of
 from oddsmith.errors import InvalidError
 from oddsmith.limits import Limits
-from oddsmith.scoring.expressions.syntax import parse
 from oddsmith.scoring.inputs.cells import LevelMatcher
 from oddsmith.scoring.outcomes import default_positive
+from oddsmith.scoring.policy import Policy
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
 from oddsmith.training.derived import barred_columns
+from oddsmith.training.policies import policy_expressions
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,12 @@ class Columns:
         ranks = {name: rank for rank, name in enumerate(names)}
         return sorted(self.at.items(), key=lambda it: ranks.get(it[1].name, len(ranks)))
 
-    def read_by_expressions(self) -> set[str]:
-        return {it for name, text in expressions_of(self.derivations).items() for it in parse(name, text).columns}
+    def read_by_expressions(self, fields: Fields) -> set[str]:
+        """Name the columns that a derived one, or a policy that is carried over, reads."""
+        carried = typed_value(fields.get("policy", "")) if "policy" in fields.getlist("carry") else None
+        policy = validated(Policy, carried) if isinstance(carried, dict) else None
+        by_policy = {name for expression in policy_expressions(policy) for name in expression.columns}
+        return by_policy | columns_read(expressions_of(self.derivations))
 
     def picked(self, position: str | None, noun: str) -> Column:
         if position not in self.at:
@@ -92,11 +97,12 @@ class Columns:
         if not features:
             raise InvalidError("no_features", "Tick at least one column to predict from, other than the outcome.")
         usual, not_features = self.names(self.usual), {*features, *self.barred(fields)}
+        used = {*features, *self.read_by_expressions(fields)}
         are_usual = set(features) <= set(usual).difference(self.names(fields.getlist("flagged")))
         return {
             "target": target,
             "positive_class": self.positive_class(fields),
-            "categorical": [name for name in self.names(fields.getlist("categorical")) if name in features],
+            "categorical": [name for name in self.names(fields.getlist("categorical")) if name in used],
             "protected": [name for name in self.names(fields.getlist("protected")) if name != target],
             "weight_column": next(iter(self.names(fields.getlist("weight_column"))), None),
         } | ({"exclude": [it for it in usual if it not in not_features]} if are_usual else {"features": features})

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from app.schemas.datasets import Dataset
+from app.services.access import audit
 from app.services.context import Context
 from app.services.previews import derived
 from app.web.forms import Fields, row_fields, typed_rows
 from app.web.training.steps import steps_of
 from oddsmith.errors import InvalidError, OddsmithError, quote
+from oddsmith.scoring.expressions.syntax import parse
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.scoring.transforms.settings import Transform
 from oddsmith.tabular.profile import Column
@@ -43,12 +45,17 @@ async def derivations_of(context: Context, dataset: Dataset, fields: Fields) -> 
     if not derive:
         return rows
     recipe = _reading(dataset, fields).model_copy(update={"derive": derive})
+    audit.note_read(dataset.name, "rows")
     found = await context.helpers.run(derived.preview, context, dataset.id, recipe, ROWS_SHOWN)
     return {row: it if it.fault else _with_result(it, found) for row, it in rows.items()}
 
 
 def expressions_of(derivations: Mapping[str, Derivation]) -> dict[str, str]:
     return {it.name: it.expression for it in derivations.values() if it.column}
+
+
+def columns_read(derive: Mapping[str, str]) -> set[str]:
+    return {column for name, text in derive.items() for column in parse(name, text).columns}
 
 
 def require_sound(derivations: Mapping[str, Derivation]) -> None:

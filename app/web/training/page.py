@@ -61,8 +61,8 @@ async def preview(context: TheContext, caller: TheCaller, request: Request, ref:
     """Show the form again, with what follows from its choices."""
     columns, screened = await _columns(context, ref, fields), screening.Progress()
     if (target := columns.targets.get(fields.get("target", ""))) and target.distinct == 2:
-        is_typing = "typing" in request.query_params
-        screened = await screening.screen(context, caller, columns, recipes.as_shown(fields), is_typing=is_typing)
+        occasion = request.query_params.get("while")
+        screened = await screening.screen(context, caller, columns, recipes.as_shown(fields), occasion)
     if screened.result:
         fields = screening.with_flags_heeded(columns, fields, screened.result)
     return await _page(context, request, columns, fields, screened=screened)

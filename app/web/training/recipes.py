@@ -68,7 +68,7 @@ def fields_of(columns: Columns, asked: Values) -> Filled:
 
 def _transforms(columns: Columns, fields: Fields, features: list[str]) -> Values:
     """Read each feature's steps. A column that is only read by an expression may still have special values."""
-    found, read = {}, columns.read_by_expressions()
+    found, read = {}, columns.read_by_expressions(fields)
     for position, column in columns.at.items():
         has_levels = column.type == "categorical" or position in fields.getlist("categorical")
         if column.name in features:

@@ -18,7 +18,7 @@ from app.web.training.columns import Columns
 from app.web.training.deriving import expressions_of
 from oddsmith.errors import OddsmithError
 
-_WAIT_SECONDS = 0.5
+_BRIEF_SECONDS, _PATIENT_SECONDS = 0.3, 10
 _FAILURE_STANDS = timedelta(minutes=1)
 _NOT_USED = {"possible_leak", "sensitive"}
 
@@ -31,16 +31,24 @@ class Progress(NamedTuple):
     failure: str | None = None
 
 
-async def screen(context: Context, caller: Caller, columns: Columns, fields: Fields, *, is_typing: bool) -> Progress:
-    """Start the screening that the form calls for, or find it. While the user types, the last one stands."""
+async def screen(context: Context, caller: Caller, columns: Columns, fields: Fields, occasion: str | None) -> Progress:
+    """Start the screening that the form calls for, or find it.
+
+    The last one stands while the script says that the user is `typing`, or that it is `waiting` for that one.
+    """
+
+    def find() -> AnyJob:
+        request = _request(columns, fields)
+        last = submission.get(context, fields["screening"]) if occasion and "screening" in fields else None
+        if last and (last.result is None or last.result.get("target") == request.target):
+            return last
+        return _job(context, caller, request)
+
     try:
-        if is_typing and "screening" in fields:
-            job = await anyio.to_thread.run_sync(submission.get, context, fields["screening"])
-        else:
-            job = await anyio.to_thread.run_sync(_job, context, caller, _request(columns, fields))
+        job = await anyio.to_thread.run_sync(find)
     except OddsmithError as error:
         return Progress(failure=error.detail)
-    job = await submission.wait_for(context, job, _WAIT_SECONDS)
+    job = await submission.wait_for(context, job, _PATIENT_SECONDS if occasion == "waiting" else _BRIEF_SECONDS)
     if job.status in UNFINISHED or job.kind != screenings.TASK.kind:
         return Progress(job)
     if job.result is None:
@@ -51,15 +59,18 @@ async def screen(context: Context, caller: Caller, columns: Columns, fields: Fie
 def with_flags_heeded(columns: Columns, fields: Fields, screening: Screening) -> Fields:
     """Untick what may leak and protect what is sensitive, as automatic training would, but each column only once.
 
-    `flagged` holds the columns that this has been done for, so that the user's own ticks stand after that.
+    `flagged` holds the columns that have had their turn, so that the user's own ticks stand after it. `set_aside` holds
+    those that were unticked here, to be ticked again if another outcome clears them.
     """
     flagged = set(columns.positions(it.name for it in screening.columns if _NOT_USED.intersection(it.flags)))
     sensitive = set(columns.positions(it.name for it in screening.columns if "sensitive" in it.flags))
-    before = set(fields.getlist("flagged"))
+    ticked, set_aside = set(fields.getlist("features")), set(fields.getlist("set_aside"))
+    new = flagged.difference(fields.getlist("flagged"))
     changed = {
         "flagged": flagged,
-        "features": (set(fields.getlist("features")) - (flagged - before - sensitive)) | (before - flagged),
-        "protected": set(fields.getlist("protected")) | (sensitive - before),
+        "set_aside": (set_aside & flagged) | (ticked & (new - sensitive)),
+        "features": (ticked - (new - sensitive)) | (set_aside - flagged),
+        "protected": set(fields.getlist("protected")) | (new & sensitive),
     }
     kept = [(name, value) for name, value in fields.multi_items() if name not in changed]
     return Fields(kept + [(name, it) for name, positions in changed.items() for it in sorted(positions)])
