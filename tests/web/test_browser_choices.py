@@ -48,7 +48,7 @@ def test_back_and_reload_keep_the_training_form(service, book, open_page):
 def test_a_refused_subset_keeps_the_training_form(service, book, open_page):
     page = open_page(f"{service.url}/datasets/{book['id']}")
     fill_in_a_form(page)
-    page.get_by_role("link", name="Make a subset").click()
+    page.get_by_role("link", name="Make a subset", exact=True).click()
     page.get_by_label("Where").select_option(label="income")
     page.get_by_label("Name of the subset").fill("none")
     press(page, "Make the subset")
@@ -64,6 +64,7 @@ def test_training_again_keeps_the_class_and_not_the_old_methods_defaults(service
     page.get_by_role("link", name="Change and train again").click()
     expect(page.get_by_role("radio", name="bad")).to_be_checked()
     choose_method(page, "scorecard")
+    settle(page)
     fresh = service.train(
         book, "status", features=["debt", "home"], positive_class="bad", classifier={"type": "scorecard"}
     )

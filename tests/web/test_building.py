@@ -19,6 +19,7 @@ def test_a_screening_unticks_a_leak_once_and_never_undoes_the_users_own_ticks(se
     form, weight, debt = book["id"], "6", "3"
     page = preview(service, visit(service, f"/datasets/{form}"), form, {"target": "7", "features": ["2", weight]})
     assert weight not in page.fields(form)["features"]
+    assert "Not used, for seeming to give the outcome away: weight." in page.text
     page = preview(service, page, form, {"target": "4"})
     assert {"2", weight} <= set(page.fields(form)["features"])
     assert debt not in page.fields(form)["features"]
@@ -26,6 +27,7 @@ def test_a_screening_unticks_a_leak_once_and_never_undoes_the_users_own_ticks(se
     name = service.train(book, "status", features=["income", "debt", "weight"])["name"]
     page = preview(service, visit(service, f"/datasets/{form}", like=name), form, {"features": ["2", weight]})
     assert set(page.fields(form)["features"]) == {"2", weight, "d0"}
+    assert "Used, despite seeming to give the outcome away: weight." in page.text
 
 
 def test_a_bad_outcome_that_only_the_user_knows_is_asked_for_and_then_heeded(service):

@@ -17,7 +17,7 @@ from oddsmith.scoring.policy import Policy
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
 from oddsmith.training.derived import barred_columns
-from oddsmith.training.policies import policy_expressions
+from oddsmith.training.policy_checks import policy_expressions
 
 
 @dataclass(frozen=True)
@@ -111,10 +111,11 @@ class Columns:
         """Fill in the fields that `roles` reads."""
         unused = {recipe["target"], *recipe["exclude"], *recipe["protected"]}
         usual = [name for name in self.names(self.usual) + recipe["categorical"] if name not in unused]
+        is_screened = recipe["classifier"]["type"] == "auto" and not recipe["features"]
         named = {
             "features": recipe["features"] or usual,
-            # These are in use whatever a screening says, so it is not to untick them.
-            "flagged": recipe["features"] or ([] if recipe["classifier"]["type"] == "auto" else usual),
+            # A screening is to change nothing here, unless training itself would have heeded it.
+            "flagged": [] if is_screened else self.names(self.at),
             "categorical": recipe["categorical"],
             "protected": recipe["protected"],
             "weight_column": [recipe["weight_column"]],

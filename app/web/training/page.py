@@ -131,6 +131,7 @@ async def _page(
             shares=class_shares(target) if target else {},
             positive_class=columns.positive_class(fields) if target else None,
             barred=columns.barred(recipes.as_shown(fields)),
+            features=columns.features(recipes.as_shown(fields)),
             screened=screened or screening.Progress(),
             methods=methods,
             carried={it: typed_value(fields[it]) for it in methods.CARRIED if fields.get(it, "").startswith("{")},
