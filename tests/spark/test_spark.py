@@ -6,6 +6,7 @@ import re
 import sys
 from datetime import date, datetime, timedelta
 
+import numpy as np
 import pytest
 
 import oddsmith
@@ -20,7 +21,7 @@ from oddsmith.training.policies import with_policy
 from tests.harness import DEFAULT_CSV, ROOT
 from tests.scoring import test_expressions as expressions
 from tests.scoring import test_sql as recipes
-from tests.scoring.training import default, table, train
+from tests.scoring.training import default, matrix_table, table, train
 
 sql = pytest.importorskip("pyspark.sql", reason="needs pyspark: make test-spark")
 pytestmark = pytest.mark.external
@@ -87,6 +88,17 @@ def test_pairs_and_blends(spark, kind):
     model, rows = recipes.with_pairs(kind)
     found = answers_of(spark, model, rows, dict.fromkeys(rows[0], "DOUBLE"))
     assert found == [recipes.expected(model, row, found[0]) for row in rows]
+
+
+def test_a_large_forest_fits_in_the_default_memory(spark):
+    chance = np.random.default_rng(0)
+    x = chance.normal(size=(8000, 12))
+    y = (chance.logistic(size=len(x)) < np.sin(2 * x).sum(axis=1) + x[:, 0] * x[:, 1]) * 1
+    model = train(matrix_table(x, y), "boosted_trees").model
+    assert len(as_sql(model, "risk@1", "spark", ["loans"])) > 1_500_000
+    rows = [{f"x{j}": value for j, value in enumerate(row)} for row in x[:100].tolist()]
+    found = [row["probability"] for row in answers_of(spark, model, rows, dict.fromkeys(rows[0], "DOUBLE"))]
+    assert found == pytest.approx(model.predict(x[:100]).probabilities[:, 1], abs=1e-9)
 
 
 def test_expressions_mean_the_same(either_mode):

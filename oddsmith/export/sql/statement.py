@@ -10,6 +10,7 @@ from oddsmith.sql import Dialect, Query, names_in
 _MOST_CHARACTERS = 50_000_000
 # Each step is a subquery of the next, and databases limit their depth.
 _MOST_STEPS = 150
+_MOST_COMPILED = 10_000  # Characters.
 
 
 def as_sql(model: Model, reference: str, dialect: Dialect, table: list[str], prefix: str = "") -> str:
@@ -38,7 +39,7 @@ def _with_answers(table: str, query: Query, answers: dict[str, str]) -> tuple[st
     if query.dialect == "spark":
         # Spark would turn a LATERAL subquery into a join, and write plain steps into any WHERE that follows.
         views = (
-            f"\nLATERAL VIEW inline(array(struct(\n  {_listed(layer)}))) step{number}"
+            f"\nLATERAL VIEW inline(array(struct(\n  {_listed(_uncompiled(layer))}))) step{number}"
             for number, layer in enumerate([*query.layers, answers], 1)
         )
         return f"(SELECT struct(*) AS {ROW} FROM {table}){''.join(views)}", "{}"
@@ -73,6 +74,14 @@ def _step(dialect: Dialect, passed_on: list[str], layer: dict[str, str], previou
         return f"SELECT {', '.join([*passed_on, *layer])}\n  FROM {', LATERAL '.join([*previous, computed])} OFFSET 0"
     source = "".join(f"\n  FROM {step}" for step in previous) + (" LIMIT 1 OFFSET 0" if dialect == "sqlite" else "")
     return f"SELECT {''.join(f'{name}, ' for name in passed_on)}\n  {_listed(layer)}{source}"
+
+
+def _uncompiled(layer: dict[str, str]) -> dict[str, str]:
+    """Spark runs out of memory writing Java for many trees. What is in `zip_with`'s function, it interprets."""
+    return {
+        name: f"zip_with(array(0), array(0), (p, q) -> {value})[0]" if len(value) > _MOST_COMPILED else value
+        for name, value in layer.items()
+    }
 
 
 def _listed(values: dict[str, str]) -> str:
