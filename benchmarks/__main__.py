@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import building, credit, decisions, in_process, levels, policies, scale, serving, validation
+from benchmarks import building, credit, decisions, in_process, levels, offline, policies, scale, serving, validation
 from benchmarks.figures import BenchmarkError, Figure, print_table
 from benchmarks.stage import Stage
 
@@ -32,6 +32,7 @@ MEASUREMENTS: dict[str, Callable[[Stage], Iterator[Figure]]] = {
     "auto": building.beside_peers,
     "wide": building.wide_export,
     "replay": scale.replay,
+    "score-file": offline.memory,
     "upload": scale.upload,
     "under-load": scale.under_load,
     "growth": scale.growth,
