@@ -20,6 +20,7 @@ from oddsmith.scoring.inputs.reading import NumberReading
 from oddsmith.tabular.options import MISSING_VALUES
 from oddsmith.tabular.profile import Column, DeclaredMissing
 from oddsmith.tabular.spelling import (
+    DURATION_START,
     MISSING_NUMBER,
     DecimalMark,
     flag_aliases,
@@ -195,11 +196,13 @@ class LevelMatcher:
         return code
 
     def value_of(self, text: str) -> Decimal | None:
-        """A level's numeric value, if it has one. `1.0` is the level `1`, but `007` is not `7`."""
+        """A level's numeric value, if it has one. `1.0` is the level `1` and `P90D` is 90, but `007` is not `7`."""
         if _PADDED_CODE.match(text := text.strip()):
             return None
         if self._decimal and (number := read_numeral(text).under(self._decimal)) is not None:
             return Decimal(repr(number))
+        if re.match(DURATION_START, text) and (days := read_duration(text)) is not None:
+            return Decimal(repr(days))
         return level_number(text)
 
 
