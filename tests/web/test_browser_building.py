@@ -176,3 +176,13 @@ def test_a_small_card_takes_five_actions(service, open_page):
     assert (model["name"], model["classifier"]["type"], model["positive_class"]) == ("five-status", "scorecard", "bad")
     assert "sex" not in model["features"]
     expect(page.get_by_text("Out of sample: 300 rows")).to_be_visible()
+
+
+def test_the_columns_to_copy_follow_the_file_to_be_scored(service, card, open_page):
+    other = service.upload(b"account,income,debt\nK-1,50,0\nK-2,40,1\n")
+    service.upload(loans(20))
+    page = open_page(f"{service.url}/models/{card['name']}/score")
+    page.locator("[name=dataset]").select_option(other["id"])
+    page.get_by_label("Copy account").check()
+    press(page, "Score the file")
+    assert "K-2" in page.request.get(service.url + page.get_by_role("link", name="CSV").get_attribute("href")).text()

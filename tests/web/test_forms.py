@@ -16,7 +16,7 @@ def forms(service):
     settings |= {"cuts.0": "", "grades": "", "weight_column": "", "method": "holdout", "holdout.fraction": ""}
     # Each is refused as it stands, or starts no job, so that the odd values cannot fill the queue.
     return {
-        f"/datasets/{dataset['id']}": {"target": 3, "features": 0, "positive.3": 1, "name": "!", **settings},
+        f"/datasets/{dataset['id']}?form-only": {"target": 3, "features": 0, "positive.3": 1, "name": "!", **settings},
         f"/models/{name}/evaluations": {"method": "cross_validation", "cross_validation.folds": "1"},
         f"/models/{name}/drift-checks": {"dataset": ""},
         f"/models/{name}/threshold": {"threshold": ""},
@@ -29,7 +29,7 @@ def forms(service):
         f"/models/{name}/log/outcomes": {"outcomes": "", "dataset": ""},
         f"/models/{name}/log/snapshots": {"name": "", "from": ""},
         f"/datasets/{dataset['id']}/subsets": {"name": "!", "column.1": 0, "op.1": "=", "value.1": "1"},
-        f"/datasets/{dataset['id']}/preview": {
+        f"/datasets/{dataset['id']}/preview?form-only": {
             "derive.0.name": "d",
             "derive.0.expression": "",
             "target": "",

@@ -27,7 +27,7 @@ function morph(node, model) {
 }
 
 function keepLive(form) {
-  const address = form.dataset.live;
+  const address = form.getAttribute("data-live"); // A control named `dataset` hides the form's own.
   let latest = 0;
   // The history entry holds the choices, since a browser cannot restore a form that has been drawn again.
   const remember = () => history.replaceState({ ...history.state, [form.id]: contentsOf(form) }, "");
@@ -49,10 +49,10 @@ function keepLive(form) {
 
   async function refresh(submitter, occasion = "") {
     const turn = (latest += 1);
-    form.dataset.busy = "";
+    form.toggleAttribute("data-busy", true);
     await pause(occasion === "typing" ? TYPING_PAUSE : 0);
     if (turn === latest) await draw(contentsOf(form, submitter), () => turn === latest, occasion);
-    if (turn === latest) delete form.dataset.busy;
+    if (turn === latest) form.removeAttribute("data-busy");
   }
 
   async function restore(contents) {
