@@ -34,10 +34,11 @@ def fill(service):
     service.run("/v1/drift-checks", pair)
     scoring = service.run("/v1/scorings", pair | {"top": 5})["id"]
     more_models, more_paths = fill_for_lenders(service, accounts)
+    latest_models, latest_paths = fill_with_decisions(service)
     lists = ["datasets", "models", "evaluations", "comparisons", "drift-checks", "scorings", "audit"]
     others = ["datasets/accounts/rows", "models/logistic/versions", "models/svm/support-vectors", "jobs?limit=1"]
     others += [f"evaluations/{evaluation}/curves/roc", f"scorings/{scoring}/rows"]
-    return [*recipes, *more_models], [*lists, *others, *more_paths]
+    return [*recipes, *more_models, *latest_models], [*lists, *others, *more_paths, *latest_paths]
 
 
 def fill_for_lenders(service, accounts):
@@ -73,6 +74,39 @@ def fill_for_lenders(service, accounts):
     paths = ["models/logged/log", "models/logged/log/1", "datasets/decided/rows", "datasets/part/rows"]
     paths += ["monitoring-reports", "models/card/scorecard.csv", f"evaluations/{card['evaluation']}/curves/approval"]
     return ["steps", "card"], paths
+
+
+def fill_with_decisions(service):
+    """Derived columns, a pair, a policy with its log, an erased id, a screening and a replay."""
+    accounts = pl.read_csv(DEFAULT_CSV).head(400)
+    either = (pl.col("student") == "Yes") ^ (pl.col("balance") > 800)
+    dataset = service.upload(accounts.with_columns(default=either).write_csv(), name="crossed")
+    policy = {
+        "rules": [
+            {"name": "RISK", "when": "model.probability > 0.5", "decision": "decline"},
+            {
+                "name": "POOR",
+                "when": "income < 30000 OR student = 'Retired'",
+                "decision": "refer",
+                "text": "Low income",
+            },
+        ],
+        "offers": {"limit": "FLOOR(income / 10)"},
+    }
+    derive = {"burden": "balance / income", "kind": "CASE WHEN student THEN 'studies' ELSE 'works' END"}
+    service.train(dataset, name="decides", derive=derive, features=list(derive), purpose="Cards")
+    ok(service.http.post("/v1/models/decides/versions", json={"policy": policy, "promote": True}), 201)
+    paired = service.train(dataset, name="paired", classifier={"type": "additive", "pairs": 1})
+    assert paired["summary"]["pairs"]
+
+    service.train(dataset, name="logs-decisions", policy=policy)
+    ok(service.http.put("/v1/models/logs-decisions/log", json={"id_column": "application", "keep": ["branch"]}))
+    service.predict("logs-decisions", [row | {"application": n, "branch": "north"} for n, row in enumerate(ROWS)])
+    service.http.delete("/v1/models/logs-decisions/log/0").raise_for_status()
+    service.run("/v1/screenings", {"dataset": "crossed", "target": "default"})
+    service.run("/v1/replays", {"model": "decides@2", "against": "decides@1", "dataset": "crossed"})
+    paths = ["models/logs-decisions/log", "models/logs-decisions/log/1", "screenings", "replays"]
+    return ["decides", "paired"], paths
 
 
 def read(service, path):

@@ -8,6 +8,7 @@ import pytest
 from app.storage.store import FORMAT
 from oddsmith.classifiers.catalogue import describe
 from tests.embedded import embedded
+from tests.harness import ok
 from tests.promises.freeze import ROWS, STORES, differences, read
 
 
@@ -27,7 +28,8 @@ def test_a_frozen_store_answers_as_it_did(frozen, tmp_path):
         del trail[: -len(earlier)]
         assert list(differences(answers, now, "")) == []
         for name in answers["predictions"]:
-            assert service.run("/v1/evaluations", {"model": name, "method": {"type": "holdout"}})["rows"] == 15
+            rows = ok(service.http.get(f"/v1/models/{name}"))["rows"]
+            assert service.run("/v1/evaluations", {"model": name, "method": {"type": "holdout"}})["rows"] == rows / 4
 
 
 def test_the_current_format_is_frozen_with_every_type():
