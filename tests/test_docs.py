@@ -20,7 +20,7 @@ def test_the_readmes_one_command(service):
     (command,) = blocks("README.md", "console", service)
     done = service.command(*command.replace("app/", f"{ROOT}/app/").split()[1:], "--name", fresh_name())
     assert done.returncode == 0, done.stderr
-    assert re.search(r"AUC +0\.9[45]", done.stdout), done.stdout
+    assert re.search(r"auc +0\.9[45]", done.stdout), done.stdout
 
 
 def test_the_readmes_four_calls(service):

@@ -16,7 +16,7 @@ from oddsmith.errors import InvalidError
 from oddsmith.scoring.explain.attribution import attribute, scale_of
 from oddsmith.scoring.model_file import archive
 from tests.classifiers.designs import by_sql
-from tests.scoring.training import clouds, fit, probabilities, recipe, table, train
+from tests.scoring.training import clouds, fit, recipe, table, train
 
 VARIANTS = {info.type: {"type": info.type} for info in describe() if info.type != "auto"} | {
     "ridge": {"type": "logistic", "ridge": 2},
@@ -47,10 +47,19 @@ def fresh(classes):
     return clouds(200, 4, classes, seed=1, gap=2.5)
 
 
+def own(model, x):
+    """The columns that the model uses, as a card leaves some out."""
+    return x[:, [int(name[1:]) for name in model.feature_names]]
+
+
+def probabilities(model, x):
+    return model.predict(own(model, x)).probabilities
+
+
 def assert_same_answers(one, other, tolerance=1e-6):
     """Trees, and an SVM's sigmoid, depend on how the rows fall into inner folds, so less of them is compared."""
     x = fresh(len(one.classes))[0]
-    first, second = one.predict(x), other.predict(x)
+    first, second = one.predict(own(one, x)), other.predict(own(other, x))
     if one.classifier.type in ("boosted_trees", "blend"):
         assert (first.labels == second.labels).mean() > 0.9
         return
@@ -64,8 +73,8 @@ def assert_same_answers(one, other, tolerance=1e-6):
 @pytest.mark.parametrize(("variant", "classes"), CASES)
 class TestEveryType:
     def test_learns_and_gives_probabilities(self, variant, classes):
-        x, y = fresh(classes)
-        labels, shares, _ = fitted(variant, classes).predict(x)[:3]
+        model, (x, y) = fitted(variant, classes), fresh(classes)
+        labels, shares, _ = model.predict(own(model, x))[:3]
         assert (labels == y).mean() > 0.72
         assert shares.shape == (len(x), classes)
         assert shares.min() >= 0
@@ -74,7 +83,7 @@ class TestEveryType:
     def test_reloaded_answers_identically(self, variant, classes):
         model, x = fitted(variant, classes), fresh(classes)[0]
         reloaded = archive.load(archive.dump(model))
-        for before, after in zip(model.predict(x), reloaded.predict(x), strict=True):
+        for before, after in zip(model.predict(own(model, x)), reloaded.predict(own(model, x)), strict=True):
             assert_array_equal(before, after)
         assert json.dumps(reloaded.summary(), allow_nan=False) == json.dumps(model.summary())
 
@@ -120,7 +129,7 @@ class TestEveryType:
 
     def test_contributions_add_up_to_the_output(self, variant, classes):
         model, x = fitted(variant, classes), fresh(classes)[0][:5]
-        explained, baselines, contributions = attribute(model, x)
+        explained, baselines, contributions = attribute(model, own(model, x))
         output = probabilities(model, x)[np.arange(5), explained]
         expected = logit(output) if scale_of(model) == "log_odds" else output
         assert_allclose(baselines + contributions.sum(axis=1), expected, atol=1e-7)
@@ -130,7 +139,7 @@ class TestEveryType:
 def test_the_positive_class_changes_only_what_is_reported(variant):
     x = fresh(2)[0]
     turned = fit(*clouds(200, 4, gap=2.5), VARIANTS[variant], positive_class="0")
-    usual, other = fitted(variant, 2).predict(x), turned.predict(x)
+    usual, other = (model.predict(own(model, x)) for model in (fitted(variant, 2), turned))
     assert_allclose(other.probabilities, usual.probabilities, atol=0.02 if variant == "scorecard" else 1e-12)
     assert variant == "scorecard" or (other.labels == usual.labels).all()  # its points are rounded
     assert_array_equal(other.labels == 0, other.probabilities[:, 0] > turned.threshold)

@@ -138,8 +138,8 @@ class TestSeparation:
         x = np.arange(-500.0, 500)[:, None] + 0.5
         y = (x[:, 0] > 0).astype(int)
         y[[499, 500]] = 1, 0
-        assert not fit(x, y).warnings
+        assert set(warned(fit(x, y))) == {"possible_leak"}
 
     def test_ridge_mends_it(self):
         x, _ = clouds()
-        assert not fit(x, (x[:, 1] > 0).astype(int), {"type": "logistic", "ridge": 1}).warnings
+        assert set(warned(fit(x, (x[:, 1] > 0).astype(int), {"type": "logistic", "ridge": 1}))) == {"possible_leak"}

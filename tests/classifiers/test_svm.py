@@ -61,7 +61,7 @@ def test_linear_weights_are_in_own_units_and_minimise_hinge_plus_ridge():
 
 def test_support_rows_count_the_rows_that_were_dropped():
     x, y = clouds()
-    gappy = fit(np.vstack([np.full((3, 3), np.nan), x]), np.append([0, 1, 0], y), "svm")
+    gappy = fit(np.vstack([np.full((3, 3), np.nan), x]), np.append([0, 1, 0], y), "svm", missing="drop")
     assert_array_equal(gappy.support_rows, fit(x, y, "svm").support_rows + 3)
 
 

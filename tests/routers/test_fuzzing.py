@@ -80,6 +80,8 @@ def real_parameters(fuzzed):
         "comparison_id": fuzzed.run("/v1/comparisons", {"models": [MODEL, RIVAL], "method": method})["id"],
         "scoring_id": fuzzed.run("/v1/scorings", scored)["id"],
         "check_id": fuzzed.run("/v1/drift-checks", scored)["id"],
+        "screening_id": fuzzed.run("/v1/screenings", {"dataset": MODEL, "target": "default"})["id"],
+        "replay_id": fuzzed.run("/v1/replays", scored | {"against": RIVAL})["id"],
         "id": job_id,
     }
 

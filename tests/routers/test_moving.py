@@ -66,9 +66,11 @@ def send(service, content, name):
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_every_type_answers_identically_elsewhere(service, elsewhere, uploads, classifier):
     training, later = uploads
-    if classifier in ("additive", "scorecard") and training["columns"][-1]["distinct"] > 2:
+    has_two = training["columns"][-1]["distinct"] == 2
+    if classifier in ("additive", "scorecard", "blend") and not has_two:
         pytest.skip("takes two classes only")
-    original = service.train(training, "y", classifier=CLASSIFIERS[classifier], missing="impute")
+    fields = {"missing": "impute", "positive_class": "c1" if has_two else None}
+    original = service.train(training, "y", classifier=CLASSIFIERS[classifier], **fields)
     name = original["name"]
     exported = service.http.get(f"/v1/models/{name}/export").content
     ok(send(elsewhere, exported, name), 201)
