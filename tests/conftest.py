@@ -14,12 +14,19 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 MARKS = {
     "backends": "under --cluster, run again with the shared service on PostgreSQL and Redis",
     "cluster": "runs on PostgreSQL or Redis; set automatically",
-    "external": "needs another server, a browser or another program, so is left out of `make test`",
+    "external": "needs another server, browser or program, or kills real processes, so is left out of `make test`",
     "slow": "too slow for every commit; runs only under --slow",
 }
 # Tests that use these fixtures, or are in these files, are marked external.
 EXTERNAL_FIXTURES = {"backends", "browser", "program"}
-EXTERNAL_FILES = ("test_browser*.py", "test_firefox.py")
+EXTERNAL_FILES = (
+    "faults/test_kills.py",
+    "faults/test_log_kills.py",
+    "faults/test_shutdown.py",
+    "faults/test_resources.py",
+    "test_browser*.py",
+    "test_firefox.py",
+)
 
 
 def pytest_addoption(parser):

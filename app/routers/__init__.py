@@ -24,10 +24,10 @@ from app.routers.v2 import inference
 # In the order of the OpenAPI page, which reads from upload to prediction.
 ROUTERS = [
     datasets.router,
-    screenings.router,
     models.router,
     predictions.router,
     model_schema.router,
+    screenings.router,
     calibrations.router,
     exports.router,
     evaluations.router,

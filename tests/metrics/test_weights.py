@@ -38,7 +38,8 @@ def test_metrics(seed, tmp_path):
     assert measure(loaded.at(0.15)) == pytest.approx(measure(repeated.at(0.15)))
 
 
-@pytest.mark.parametrize("name", curves.CurveName)
+# Bands hold equal numbers of rows, whatever their weights.
+@pytest.mark.parametrize("name", [name for name in curves.CurveName if name != "bands"])
 @pytest.mark.parametrize("seed", range(2))
 def test_curves(name, seed):
     weighted, repeated = (curves.CURVES[name](tally, 1) for tally in weighted_and_repeated(seed))
