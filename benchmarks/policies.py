@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.data import loans
-from benchmarks.figures import Figure, interleaved, milliseconds, require_same
+from benchmarks.figures import BenchmarkError, Figure, interleaved, milliseconds, require_same
 from benchmarks.load import Call
 from benchmarks.service import Service, oddsmith, probabilities
 from benchmarks.stage import CONNECTIONS, Stage
@@ -31,7 +31,8 @@ def whole_decisions(stage: Stage) -> Iterator[Figure]:
             for name in (kind, f"{kind}-logged"):
                 _train_with_policy(service, name, kind)
                 calls[name] = service.prediction(name, [rows[0] | {"id": "A1"}])
-                require_same(f"{name}'s reasons", bool(calls[name].send().json()["predictions"][0]["reasons"]), True, 0)
+                if not calls[name].send().json()["predictions"][0]["reasons"]:
+                    raise BenchmarkError(f"{name} gave no reasons.")
             service.server.http.put(f"/v1/models/{kind}-logged/log", json={"id_column": "id"}).raise_for_status()
             targets |= {kind: target, f"{kind}-logged": _LOGGED_TARGET if kind != "boosted_trees" else None}
         chosen = service.train("auto", "loans", type="auto")["classifier"]["type"]
