@@ -3,6 +3,7 @@
 A route that states no policy is closed to all but analysts, or to all but admins if it deletes.
 """
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -73,11 +74,15 @@ class Route(APIRoute):
         return guarded
 
     async def _call_directly(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Gives way to other requests between its stages. Under load the same code then runs many times in a row, and
+        stays in the processor's cache."""
         body = await self._admit(scope, receive)
         try:
+            await asyncio.sleep(0)
             response = await self.endpoint(Request(scope, body.receive), **scope["path_params"])
         finally:
             body.release()
+        await asyncio.sleep(0)
         await response(scope, receive, send)
 
     async def _admit(self, scope: Scope, receive: Receive) -> Body:
