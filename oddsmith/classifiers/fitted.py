@@ -36,6 +36,7 @@ class RowScore(NamedTuple):
     probabilities: list[float]
     log_odds: float | None = None
     points: int | None = None
+    score: float | None = None
 
 
 class SupportVectors(NamedTuple):
@@ -120,9 +121,16 @@ class Fitted(Plain, ABC):
         logs = np.log(np.where(shares > 0, shares, CERTAINTY_GAP / (1 - CERTAINTY_GAP)))
         return logs[:, 1] - logs[:, 0]
 
+    @np.errstate(all="ignore")
     def score_one(self, row: Sequence[float]) -> RowScore | None:
-        """Score one encoded row, with no infinite value, far sooner than `score`. None leaves the row to `score`."""
-        return None
+        """Score one encoded row with no infinite value. None leaves the row to `score`.
+
+        A form that can do so without arrays overrides this.
+        """
+        probabilities, scores, labels, _ = self.score(np.array([row]))
+        if labels is not None or (scores is not None and not np.isfinite(scores[0])):
+            return None
+        return RowScore(probabilities[0].tolist(), score=None if scores is None else float(scores[0]))
 
     def contributions_one(self, row: Sequence[float]) -> tuple[float, list[float]] | None:
         """Return `contributions` for one such row, in plain floats."""

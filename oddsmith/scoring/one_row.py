@@ -48,9 +48,10 @@ def answer_one(model: Plan, schema: InputSchema, sent: Any, threshold: float | N
         of_model = [probability, float(score.points or 0), float(grade), float(bool(flags))]
         details |= model.decider.decide_one(inputs, of_model, partial(_contributions, model, values, x))
     label = positive if probability > threshold else 1 - positive
-    return OneAnswer(
-        inputs, values, label, shares, threshold, details, basic_record(model, label, shares) | details | flags
-    )
+    record = basic_record(model, label, shares)
+    if score.score is not None:
+        record["score"] = score.score
+    return OneAnswer(inputs, values, label, shares, threshold, details, record | details | flags)
 
 
 def _contributions(model: Plan, values: list[float], x: list[float]) -> list[float]:

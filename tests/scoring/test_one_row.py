@@ -53,9 +53,31 @@ def rounded(record):
     ],
 )
 def test_it_answers_as_the_arrays_do_or_leaves_them_the_fault(classifier, fields):
-    fitted, random, kinds = train(messy_loans(), classifier, **fields).model, np.random.default_rng(0), Counter()
+    check_against_arrays(train(messy_loans(), classifier, **fields).model, rounds=25)
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        {"type": "qda", "shrinkage": 0.1},
+        "kernel_density",
+        "gaussian_mixture",
+        "knn",
+        "svm",
+        "kernel_logistic",
+        "kernel_lda",
+        "blend",
+    ],
+)
+def test_so_does_a_form_that_scores_only_arrays(classifier):
+    fields = {"missing": "impute", "unseen": "average", "grades": GRADES, "policy": POLICY}
+    check_against_arrays(train(messy_loans(), classifier, **fields).model, rounds=4)
+
+
+def check_against_arrays(fitted, rounds):
+    random, kinds = np.random.default_rng(0), Counter()
     calibrated = fitted.with_calibration(ModelCalibration(intercept=-0.4, slope=0.9, method="logistic", rate=0.1))
-    for model, threshold in [(fitted, None), (calibrated, None), (fitted, 0), (calibrated, 0.4), (fitted, 1)] * 25:
+    for model, threshold in [(fitted, None), (calibrated, None), (fitted, 0), (calibrated, 0.4), (fitted, 1)] * rounds:
         record = {name: cells[random.integers(len(cells))] for name, cells in CELLS.items()}
         found = answer_one(model, model.schema, record, threshold)
         kinds[found is None] += 1
@@ -67,4 +89,4 @@ def test_it_answers_as_the_arrays_do_or_leaves_them_the_fault(classifier, fields
         assert (found.record, found.threshold) == (rounded(expected.records()[0]), expected.threshold)
         assert_array_equal([found.inputs] * 2, expected.inputs)
         assert explain_one(model, found.values) == rounded(explain(model, expected.values)[0])
-    assert min(kinds[True], kinds[False]) > 5
+    assert min(kinds[True], kinds[False]) > rounds // 5
