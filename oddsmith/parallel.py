@@ -1,5 +1,6 @@
 """Spreading array work over the cores. Threads suffice: NumPy and libsvm release the GIL."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -30,8 +31,10 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
 @cache
 def cores() -> int:
     """Counts the cores that this process may use, within its affinity and its container's CPU quota."""
-    from joblib import cpu_count  # type: ignore[import-untyped]
-
+    try:
+        from joblib import cpu_count  # type: ignore[import-untyped]
+    except ImportError:  # Scoring needs only NumPy and pydantic.
+        return os.cpu_count() or 1
     return int(cpu_count())
 
 

@@ -30,7 +30,9 @@ import json, pathlib, pickle, sys
 sys.path.append("site")
 import oddsmith
 models = {path.stem: pickle.loads(pickle.dumps(oddsmith.load(path))) for path in pathlib.Path().glob("*.oddsmith")}
-print(json.dumps({name: model.answers(json.loads(sys.argv[1])) for name, model in models.items()}))
+rows = json.loads(sys.argv[1])
+print(json.dumps({name: model.answers(rows) for name, model in models.items()}))
+models["knn"].predict(rows * 5000)  # Enough to be spread over the cores.
 """
 
 
