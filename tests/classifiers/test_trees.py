@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 from oddsmith.classifiers.design import Predictor
 from oddsmith.classifiers.numerics.folds import inner_splits
 from oddsmith.classifiers.numerics.slots import Slots
-from oddsmith.classifiers.trees import boosted_trees
+from oddsmith.classifiers.trees import boosted_trees, shapley
 from oddsmith.classifiers.trees.boosted_trees import BoostedTrees
 from oddsmith.classifiers.trees.fitted import FittedTrees
 from oddsmith.classifiers.trees.forest import LEAF, MAX_DEPTH, Forest
@@ -80,6 +80,17 @@ def test_contributions_are_the_shapley_values():
                     worth[known] = sum(expected_output(form, slots, known, root) for root in range(5))
             expected[list(order)] += np.diff([worth[frozenset(order[:size])] for size in range(5)]) / 24
         assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("tabled_ways", [0, 2000, shapley.MOST_TABLED_WAYS])
+def test_contributions_do_not_depend_on_the_batch_or_on_what_is_tabled(monkeypatch, tabled_ways):
+    monkeypatch.setattr(shapley, "MOST_TABLED_WAYS", tabled_ways)
+    x, y, _ = loans(1500)
+    form = BoostedTrees(max_rounds=3, min_leaf_rows=3).fit(design(with_branches(x), y, PREDICTORS)).fitted
+    baseline, expected = form.contributions(x := with_branches(x))
+    assert_allclose(baseline + expected.sum(axis=1), form.log_odds(x), atol=1e-12)
+    for rows in (1, shapley.FEW_ROWS, shapley.FEW_ROWS + 1):
+        assert_allclose(form.contributions(x[:rows])[1], expected[:rows], atol=1e-12)
 
 
 def test_finds_an_interaction_and_names_its_features():

@@ -12,7 +12,7 @@ from oddsmith.classifiers.fitted import Fitted, RowScore, Scores, Summary
 from oddsmith.classifiers.numerics.arithmetic import BLOCK_CELLS, in_blocks, softmax
 from oddsmith.classifiers.numerics.slots import RowLookup, Slots
 from oddsmith.classifiers.trees.forest import MAX_TABLE_CELLS, Forest, LeafFinder
-from oddsmith.classifiers.trees.shapley import ROWS_AT_ONCE, Explainer
+from oddsmith.classifiers.trees.shapley import MOST_CELLS_AT_ONCE, MOST_ROWS_AT_ONCE, Explainer
 from oddsmith.classifiers.trees.sql import trees_as_sql
 from oddsmith.classifiers.whole_features import MAX_LOG_ODDS, two_class_score, two_class_scores
 from oddsmith.sql import Query, SqlScore, total
@@ -121,9 +121,8 @@ class FittedTrees(Fitted):
         if self.forest is None or not len(x):
             return self._baseline, np.zeros(x.shape)
         finder, explain = self._scorer[0], self._explainer
-        return self._baseline, in_blocks(
-            lambda slots: explain(finder.reachable(slots)), self._slots(x), BLOCK_CELLS // ROWS_AT_ONCE
-        )
+        rows = min(MOST_ROWS_AT_ONCE, 1 + MOST_CELLS_AT_ONCE // (len(self.features) * len(self.forest.outputs)))
+        return self._baseline, in_blocks(lambda it: explain(finder.reachable(it)), self._slots(x), BLOCK_CELLS // rows)
 
     def contributions_one(self, row: Sequence[float]) -> tuple[float, list[float]] | None:
         if self.positive is None or self.forest is None:

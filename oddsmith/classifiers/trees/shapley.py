@@ -1,21 +1,25 @@
 """Exact Shapley values of a forest (TreeSHAP). A feature that is left out follows the training rows down each split.
 
 Take a leaf of value v. For each feature j on its path, let zⱼ be the share of rows that the splits on j let through,
-and oⱼ be 1 if they let this row through. Feature i then gets v·(oᵢ − zᵢ)·∫₀¹ Πⱼ≠ᵢ (zⱼ + t·(oⱼ − zⱼ)) dt.
+and oⱼ be 1 if they let this row through. The bits o are the row's way to the leaf. Feature i then gets
+(oᵢ / zᵢ − 1)·U(o, with oᵢ set to 0), where U(o) = v·∫₀¹ Πⱼ (zⱼ + t·(oⱼ − zⱼ)) / (1 − t) dt.
 The integrand is a polynomial of low degree, so a few Gauss–Legendre points give the integral exactly.
 """
 
-from itertools import product
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.classifiers.numerics.arithmetic import slices
+from oddsmith.classifiers.numerics.arithmetic import BLOCK_CELLS, slices
 from oddsmith.classifiers.trees.forest import Bits, Forest
+from oddsmith.parallel import parallel_map
 
-FEW_ROWS = 8
-ROWS_AT_ONCE = 512  # so that the ways of a leaf that is worth tabling fit in a byte
-CELLS_AT_ONCE = 2**16  # leaves times their features times rows, so that the work stays in the processor's cache
+FEW_ROWS = 32
+MOST_ROWS_AT_ONCE = 1024
+MOST_CELLS_AT_ONCE = 2**24  # rows times features times trees
+MOST_TABLED_WAYS = 2**22  # 32 MiB a model
 
 
 def _paths(forest: Forest) -> tuple[Ints, Floats]:
@@ -37,57 +41,93 @@ class _Leaves:
     """The leaves with d features on their paths, with all that does not depend on the row.
 
     At each point t, the integrand is its value for a row that every feature stops, times a gain for each that does not.
-    Arrays have the leaves last, so that one row's arithmetic runs along them.
     """
 
-    def __init__(self, forest: Forest, leaves: Ints, features: Ints, through: Floats) -> None:
-        nodes, z = forest.leaves[leaves], through.T[:, None]
-        self._features = features.T.copy()
-        self._sources, self._bits = len(forest.outputs) * self._features + forest.places[0][nodes], forest.bits[nodes]
-        points, weights = np.polynomial.legendre.leggauss((len(z) + 1) // 2)
-        t = (points[:, None] + 1) / 2
-        stopped = z * (1 - t)  # each factor (d, points, leaves) where oⱼ is 0; where it is 1, t more
-        scale = forest.values[leaves] * weights[:, None] / 2 * stopped.prod(axis=0)
-        self._gains = np.ascontiguousarray(t / stopped)
-        self._if_stopped = np.ascontiguousarray(-scale / (1 - t))
-        self._if_through = np.ascontiguousarray(scale * (1 - z) / (stopped + t) - self._if_stopped)
+    def __init__(self, forest: Forest, leaves: Ints, features: Ints, z: Floats) -> None:
+        nodes, self.length = forest.leaves[leaves], features.shape[1]
+        self.features, self.z, self.ways = features, z, len(leaves) << self.length
+        self.sources, self.bits = len(forest.outputs) * features + forest.places[0][nodes, None], forest.bits[nodes]
+        points, weights = np.polynomial.legendre.leggauss((self.length + 1) // 2)
+        t = (points + 1) / 2
+        stopped = z[:, :, None] * (1 - t)  # each factor (leaves, d, points) where oⱼ is 0; where it is 1, t more
+        gains, scale = 1 + t / stopped, forest.values[leaves, None] * weights / 2 / (1 - t)
+        self._log_gains = np.log(gains).transpose(0, 2, 1).copy()
+        self._all_stopped = scale[:, None] * stopped.prod(axis=1, keepdims=True)
+        self._if_through = self._all_stopped * (1 + (1 / z[:, :, None] - 1) / gains)
 
-    def add_one(self, totals: Floats, reachable: Bits) -> None:
-        """Add one row's values to `totals` (p,), from its `reachable` (p × trees,)."""
-        through = ((reachable.take(self._sources) & self._bits) != 0).astype(np.float64)
-        factors = self._gains * through[:, None]
-        factors += 1
-        products = factors.prod(axis=0)
-        through *= np.einsum("dtl,tl->dl", self._if_through, products)
-        through += np.einsum("tl,tl->l", self._if_stopped, products)
-        totals += np.bincount(self._features.ravel(), through.ravel(), len(totals))
+    def integrals(self) -> Floats:
+        """(leaves, 2ᵈ): U of every way."""
+        integrands = self._all_stopped.transpose(0, 2, 1)
+        for gains in np.exp(self._log_gains).transpose(2, 0, 1):
+            integrands = np.concatenate([integrands, integrands * gains[:, :, None]], axis=2)
+        integrals: Floats = integrands.sum(axis=1)
+        return integrals
+
+    def values(self, reachable: Bits, features: int) -> Floats:
+        """(features, n): what these leaves give n rows, from their `reachable` (features × trees, n)."""
+        length, rows = self.length, reachable.shape[1]
+        powers, totals = (1 << np.arange(length)).astype(np.min_scalar_type(2**length - 1)), np.zeros((features, rows))
+        # With more rows than ways, work out each way once.
+        ways = (np.arange(2**length) & powers[:, None]).astype(bool) if 2**length < rows else None
+        for block in slices(len(self.bits), max(1, BLOCK_CELLS // (length * rows))):
+            through = (reachable.take(self.sources[block], axis=0) & self.bits[block, None, None]) != 0
+            if ways is None:
+                found = self._values(block, through.astype(np.float64))
+            else:
+                way = np.einsum("ldn,d->nl", through.view(np.uint8), powers)
+                table = self._values(block, ways.astype(np.float64)).transpose(0, 2, 1).reshape(-1, length)
+                found = table.take(way + 2**length * np.arange(len(through)), axis=0).reshape(rows, -1).T
+            on_path = self.features[block].ravel()
+            columns = np.flatnonzero(np.bincount(on_path))
+            totals[columns] += (columns[:, None] == on_path) @ found.reshape(-1, rows)
+        return totals
+
+    def _values(self, block: slice, through: Floats) -> Floats:
+        """(leaves, d, n), from the ways (d, n) or (leaves, d, n)."""
+        products = np.exp(self._log_gains[block] @ through)
+        found: Floats = self._if_through[block] @ products
+        found *= through
+        found -= self._all_stopped[block] @ products
+        return found
+
+
+class _Table:
+    """U of every way to some leaves, so that one row's values are looked up in a few operations on long arrays.
+
+    The leaves come longest path first, so those that have a k-th feature are the first so many.
+    """
+
+    def __init__(self, groups: Sequence[_Leaves]) -> None:
+        self._integrals = np.concatenate([group.integrals().ravel() for group in groups])
+        sizes = np.concatenate([np.full(len(group.bits), 2**group.length) for group in groups])
+        self._starts = np.cumsum(sizes) - sizes
+        # One step for each feature of each leaf: all the first ones, then all the second ones, and so on.
+        steps = [(group, place) for place in range(groups[0].length) for group in groups if place < group.length]
+        self._sources = np.concatenate([group.sources[:, place] for group, place in steps])
+        self._bits = np.concatenate([group.bits for group, _ in steps])
+        counts = [int((sizes > 1 << place).sum()) for place in range(groups[0].length)]
+        self._powers = np.repeat(1 << np.arange(len(counts)), counts).astype(np.uint16)
+        self._places = [slice(end - count, end) for count, end in zip(counts, np.cumsum(counts), strict=True)]
+        # The same steps by feature, for adding up.
+        features = np.concatenate([group.features[:, place] for group, place in steps])
+        order = np.argsort(features, kind="stable")
+        self._columns, self._firsts = np.unique(features[order], return_index=True)
+        self._leaves = np.concatenate(list(map(np.arange, counts)))[order]
+        self._without = ~self._powers[order].astype(np.int64)
+        self._inverse_z = 1 / np.concatenate([group.z[:, place] for group, place in steps])[order]
 
     def add(self, totals: Floats, reachable: Bits) -> None:
-        """Add n rows' values to `totals` (p, n), from their `reachable` (p × trees, n)."""
-        (length, leaves), rows = self._features.shape, totals.shape[1]
-        log_gains = np.log1p(self._gains).T.copy()
-        if_through, if_stopped = self._if_through.transpose(2, 0, 1).copy(), self._if_stopped.T[:, None].copy()
-        # With more rows than ways to be stopped or let through, work out each way once.
-        ways = (np.arange(2**length) >> np.arange(length)[:, None] & 1) * 1.0 if 2**length < rows else None
-
-        def values(block: slice, through: Floats) -> Floats:
-            products = np.exp(log_gains[block] @ through)
-            found: Floats = if_through[block] @ products
-            found *= through
-            found += if_stopped[block] @ products
-            return found
-
-        for block in slices(leaves, max(1, CELLS_AT_ONCE // (length * rows))):
-            through = (reachable.take(self._sources[:, block].T, axis=0) & self._bits[block, None, None]) != 0
-            features = self._features[:, block].T
-            if ways is None:
-                found = values(block, through.astype(np.float64))
-            else:
-                way = np.einsum("ldn,d->ln", through.view(np.uint8), 1 << np.arange(length, dtype=np.uint8))
-                table = values(block, ways).transpose(0, 2, 1).reshape(-1, length)
-                found = table.take(way.T + 2**length * np.arange(len(way)), axis=0).reshape(rows, -1).T
-            columns = np.unique(features)
-            totals[columns] += (columns[:, None] == features.ravel()) @ found.reshape(-1, rows)
+        """Add one row's values to `totals` (features,), from its `reachable` (features, trees)."""
+        marks = ((reachable.take(self._sources) & self._bits) != 0) * self._powers
+        ways = np.zeros(len(self._starts), dtype=np.uint16)
+        for place in self._places:
+            ways[: place.stop - place.start] += marks[place]
+        cells = (ways + self._starts).take(self._leaves)
+        without = cells & self._without
+        found = (cells != without) * self._inverse_z
+        found -= 1
+        found *= self._integrals.take(without)
+        totals[self._columns] += np.add.reduceat(found, self._firsts)
 
 
 class Explainer:
@@ -98,14 +138,21 @@ class Explainer:
             leaves = np.flatnonzero(lengths == length)
             self._groups.append(_Leaves(forest, leaves, features[leaves, :length], through[leaves, :length]))
 
+    @cached_property
+    def _tabled(self) -> tuple[_Table | None, list[_Leaves]]:
+        """The table of as many of the shortest paths as fit in it, and the other leaves."""
+        fit = int(np.cumsum([group.ways for group in self._groups]).searchsorted(MOST_TABLED_WAYS, "right"))
+        return _Table(self._groups[:fit][::-1]) if fit else None, self._groups[fit:]
+
     def __call__(self, reachable: Bits) -> Floats:
-        """Return the values (n, p), from `LeafFinder.reachable` (n, p, trees) for up to `ROWS_AT_ONCE` rows."""
-        totals = np.zeros(reachable.shape[:2])
-        if len(reachable) <= FEW_ROWS:
-            for (own, row), group in product(zip(totals, reachable, strict=True), self._groups):
-                group.add_one(own, row.ravel())
-            return totals
-        by_source, by_feature = reachable.reshape(len(reachable), -1).T.copy(), totals.T.copy()
-        for group in self._groups:
-            group.add(by_feature, by_source)
-        return by_feature.T
+        """Return the values (n, features), from `LeafFinder.reachable` (n, features, trees)."""
+        (rows, features, _), totals = reachable.shape, np.zeros(reachable.shape[:2])
+        table, others = self._tabled if rows <= FEW_ROWS else (None, self._groups)
+        if table:
+            for own, row in zip(totals, reachable, strict=True):
+                table.add(own, row)
+        if others:
+            by_source = reachable.reshape(rows, -1).T.copy()
+            each = parallel_map if rows > FEW_ROWS else map
+            totals += sum(each(lambda group: group.values(by_source, features).T, others))
+        return totals
