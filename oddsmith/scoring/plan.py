@@ -142,7 +142,7 @@ class Plan:
 
     @cached_property
     def scores_one_row(self) -> bool:
-        """Whether it can score a row in plain floats."""
+        """Whether a single row can skip the arrays of `Answers`."""
         encoder = self.encoder
         return not encoder.expands and bool(self.fitted.score_one(encoder.encode_one(self.typical_values.tolist())))
 

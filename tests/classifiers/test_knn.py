@@ -14,7 +14,8 @@ def slow_shares(x, y, new, k):
 def assert_scores(model, new, expected):
     """Together, and one at a time."""
     assert_allclose(probabilities(model, new), expected)
-    assert_allclose([probabilities(model, row[None])[0] for row in new], expected)
+    encoded = model.encoder.encode(new).tolist()
+    assert_allclose([model.fitted.score_one(row).probabilities for row in encoded], expected)
 
 
 @pytest.mark.parametrize("k", [1, 2, 7, 100, 1500])

@@ -13,7 +13,7 @@ from pydantic import Field
 from oddsmith.arrays import Floats, Ints
 from oddsmith.classifiers.base import Classifier, Fit, Guide, overflow
 from oddsmith.classifiers.design import Design
-from oddsmith.classifiers.fitted import Fitted, Scores, Summary
+from oddsmith.classifiers.fitted import Fitted, RowScore, Scores, Summary
 from oddsmith.classifiers.numerics.arithmetic import FAR, block_rows, in_blocks, middle, pull_in, slices
 from oddsmith.classifiers.parameters import Count
 from oddsmith.errors import InvalidError
@@ -59,22 +59,20 @@ class FittedKnn(Fitted):
         return np.ascontiguousarray(np.vstack([-2 * z.T, np.einsum("np,np->n", z, z)]))
 
     def score(self, x: Floats) -> Scores:
-        if len(x) == 1 and (shares := self._one_row(x.tolist()[0])):
-            return Scores(np.array([shares]))
         return Scores(in_blocks(self._shares, x, len(self.points)))
 
-    def _one_row(self, row: list[float]) -> list[float] | None:
-        """`_shares` in plain floats once the candidates are found. None for a far outlier, or many candidates."""
+    def score_one(self, row: Sequence[float]) -> RowScore | None:
+        """Count the votes in plain floats, except for a far outlier or among many candidates."""
         z = [(value - centre) / self._unit for value, centre in zip(row, self._centre.tolist(), strict=True)]
         if not (square := sum(map(mul, z, z))) <= FAR:
-            return None
+            return super().score_one(row)
         rough, (k, groups) = np.dot([*z, 1], self._search), self._grouping
         minima = np.minimum.reduce(rough[: len(rough) - len(rough) % groups].reshape(-1, groups))
         minima.partition(k - 1)
         bound = minima.item(k - 1)
         (point,) = (rough <= bound + SLACK * (abs(bound) + square)).nonzero()
         if len(point) * (len(row) + 10) > FEW_CELLS:
-            return None
+            return super().score_one(row)
         distances = [dist(row, near) for near in self.points.take(point, axis=0).tolist()]
         voters, seen, reach = [], 0, inf
         for distance, counts in sorted(zip(distances, self.counts.take(point, axis=0).tolist(), strict=True)):
@@ -83,7 +81,7 @@ class FittedKnn(Fitted):
             voters.append(counts)
             if (seen := seen + sum(counts)) >= self.k:
                 reach = min(reach, TIE**0.5 * distance)
-        return [sum(votes) / seen for votes in zip(*voters, strict=True)]
+        return RowScore([sum(votes) / seen for votes in zip(*voters, strict=True)])
 
     @cached_property
     def _grouping(self) -> tuple[int, int]:
