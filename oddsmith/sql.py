@@ -30,7 +30,10 @@ class Query:
         self.dialect = dialect
         self._double = "DOUBLE" if dialect == "spark" else "DOUBLE PRECISION"
         self.layers: list[dict[str, str]] = []
+        self.keys: dict[str, str] = {}
+        """For each categorical input's name, an expression of its text that is the same for all its spellings."""
         self._layer_of: dict[str, int] = {}
+        self._compared: dict[str, str] = {}
 
     def define(self, hint: str, expression: str) -> str:
         """A name for an expression that is used more than once. `hint` only makes the name readable."""
@@ -53,6 +56,13 @@ class Query:
         if self.dialect == "postgresql":
             text += "::float8"
         return f"({text})" if text.startswith("-") else text
+
+    def spelling(self, value: str) -> str:
+        """Numbers a categorical input by the first of those asked about so far that has the same text."""
+        if value not in self._compared:
+            self._compared[value] = self.define("key", self.keys[value])
+        same = [(f"{self._compared[value]} = {key}", self.number(j)) for j, key in enumerate(self._compared.values())]
+        return case([(f"{value} IS NULL", "NULL"), *same])
 
     def month(self, days: str) -> str:
         """12 × the year + the month, of a date given in days since 1970."""

@@ -31,12 +31,12 @@ class Lineage:
     def inputs_of(self, feature: str) -> list[str]:
         return inputs_behind([feature], self.derived)
 
-    def apply(self, inputs: Floats) -> Floats:
+    def apply(self, inputs: Floats, *, has_new_levels: bool = False) -> Floats:
         """From (n, inputs) to (n, features). The result may be `inputs` itself."""
-        return inputs if self.is_direct else self._program.run(inputs, self._outputs)
+        return inputs if self.is_direct and not has_new_levels else self._program.run(inputs, self._outputs)
 
-    def apply_one(self, row: list[float]) -> list[float]:
-        return row if self.is_direct else self._for_one_row(row)
+    def apply_one(self, row: list[float], *, has_new_levels: bool = False) -> list[float]:
+        return row if self.is_direct and not has_new_levels else self._for_one_row(row)
 
     def sql(self, inputs: Sequence[str], query: Query) -> list[str]:
         """Gives the name of each feature's value, from that of each input's."""

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.classifiers.design import UNSEEN
 from oddsmith.errors import MAX_FAULTS, InvalidError, quote
 from oddsmith.scoring.expressions.compiler import Compiler, Value, levels_of
 from oddsmith.scoring.expressions.syntax import parse
 from oddsmith.scoring.expressions.tree import Expression, columns_behind, expression_error, inputs_behind
 from oddsmith.scoring.inputs.features import EPOCH, Feature, FeatureType
-from oddsmith.scoring.inputs.levels import find_level, with_levels
+from oddsmith.scoring.inputs.levels import find_level, spelling_code, with_levels
 from oddsmith.scoring.inputs.rows import cell_fault
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
@@ -155,7 +154,9 @@ def read_numbers(table: "Table", name: str) -> Floats:
 
 def recode_to(column: Feature, values: Floats, levels: Sequence[str]) -> Feature:
     """Describes a categorical input by other levels. `values` (n,) is changed in place to index them."""
-    codes = np.array([UNSEEN if code is None else code for code in find_level(levels, column.levels or ())])
+    own = column.levels or ()
+    found = zip(own, find_level(levels, own), strict=True)
+    codes = np.array([spelling_code(level) if code is None else code for level, code in found])
     is_known = values >= 0
     values[is_known] = codes[values[is_known].astype(np.int64)]
     return Feature.of(column.name, values, tuple(levels))

@@ -162,3 +162,16 @@ def test_a_snapshots_outcome_stands_for_a_derived_target_only_if_its_sources_are
     asked = recipe(target="outcome", derive=OUTCOME | {"closed": "status <> 'Current'", "burden": "debt / income"})
     assert list(for_dataset(asked, ["outcome", "debt", "income"]).derive) == ["burden"]
     assert for_dataset(asked, ["outcome", "status", "debt", "income"]) == asked
+
+
+@pytest.mark.parametrize("kind", ["logistic", "scorecard"])
+def test_two_columns_of_many_levels_are_compared_without_keeping_them(kind):
+    home = [f"H{row}" for row in range(ROWS)]
+    billing = [name if row % 2 else f"B{row}" for row, name in enumerate(home)]
+    y = [row % 10 in (0, 1, 2, 4) for row in range(ROWS)]
+    model, _, trained = train(table(home=home, billing=billing, y=y), kind, derive={"same": "home = billing"})
+    assert [it.levels for it in model.inputs] == [(), ()]
+    assert_allclose(trained.probabilities[:2, 1], [0.6, 0.2], atol=0.01)
+    rows = [{"home": "X1", "billing": "X2"}, {"home": "X1", "billing": "x1"}]
+    found = Answers.of(model, model.schema.read_records(rows)).predictions
+    assert_allclose(found.probabilities, trained.probabilities[:2])

@@ -26,8 +26,8 @@ CELLS = {
     "x": [0.5],
     "a": [None, 0.0, 1.0, -1.0, 2.5, -8.0, 3.0, 1e308, -1e308, 1e-300],
     ODD: [None, 0.0, 1.0, 7.0, -2.5, 1e200, 1e-200],
-    "town": [None, "Oslo", " OSLO ", "St John's", "Bern", "Atlantis", "Mars"],
-    "flag": [None, "Yes", "no", "t", "0"],
+    "town": [None, "Oslo", " OSLO ", "St John's", "Bern", "Atlantis", "Mars", "TRUE", "7.50"],
+    "flag": [None, "Yes", "no", "t", "0", "mars", "Bern", "7.5"],
     "born": [None, "1962-01-31", "1999-12-01", "2024-02-29"],
     "applied": [None, "2024-02-29", "2024-03-01", "1969-12-31"],
 }
@@ -102,6 +102,14 @@ def value_of(expression, **changes):
         ("flag IN ('a', 'b', 'c', 'd') OR flag = 'true'", {"flag": True}, "true"),
         ("flag IN ('a', 'b', 'c', 'd')", {"flag": "d"}, None),
         ("flag = 'N'", {"flag": False}, "true"),
+        ("town = flag", {"town": "Mars", "flag": " MARS"}, "true"),
+        ("town = flag", {"town": "Mars", "flag": "Venus"}, "false"),
+        ("town = flag", {"town": "Oslo", "flag": "oslo"}, "true"),
+        ("town = flag", {"town": "Mars", "flag": None}, None),
+        ("town = flag", {"town": True, "flag": "Yes"}, "true"),
+        ("town = flag", {"town": 70, "flag": "70.0"}, "true"),
+        ("town = flag", {"town": "070", "flag": "70"}, "false"),
+        ("COALESCE(town, 'none') <> flag", {"town": "Mars", "flag": "mars"}, "false"),
     ],
 )
 def test_an_expression_has_the_value_that_it_would_by_hand(expression, changes, expected):
@@ -208,7 +216,9 @@ def from_database(database, model, rows):
 def test_arrays_one_row_and_each_database_agree(database, seed):
     chance = random.Random(seed)
     expressions = [generated(chance, kind, chance.randint(1, 3)) for kind in ["number", "condition", "text"] * 16]
+    expressions += ["town = flag", "flag <> COALESCE(town, flag)"]
     rows = [{name: chance.choice(cells) for name, cells in CELLS.items()} for _ in range(60)]
+    rows += [rows[0] | {"town": town, "flag": flag} for town in CELLS["town"][5:] for flag in CELLS["flag"]]
     model = offering(*expressions)
     by_arrays = [list(it["offers"].values()) for it in Answers.of(model, model.schema.read_records(rows)).records()]
     one_by_one = [list(answer_one(model, model.schema, row, None).record["offers"].values()) for row in rows]

@@ -138,7 +138,7 @@ def test_an_empty_policy_removes_it_with_its_inputs():
         (rule("y = 'bad'"), "is the target"),
         (rule("model.points < 500"), "only a scorecard"),
         (rule("model.grade = 'A'"), "no grades"),
-        (rule("a <> town") | {"columns": {"a": "categorical"}}, "with another column"),
+        ({"offers": {"b": "a"}, "columns": {"a": "categorical"}}, "offers it"),
         ({"columns": {"age": "date"}}, "it is numeric"),
         ({"reasons": POLICY["reasons"][:2]}, "'town' in no group"),
         ({"reasons": [*POLICY["reasons"], {"code": "X", "text": "X", "features": ["town"]}]}, "more than one group"),

@@ -7,10 +7,10 @@ from oddsmith.classifiers.design import UNSEEN
 from oddsmith.export.sql.dialects import SYNTAX, identifier, literal
 from oddsmith.scoring.inputs.cells import USUAL_FOR_NUMBERS, LevelReader, NumberReader
 from oddsmith.scoring.inputs.dates import DateReader
-from oddsmith.scoring.inputs.levels import number_label
+from oddsmith.scoring.inputs.levels import TRUTH_LEVELS, number_label
 from oddsmith.scoring.inputs.schema import InputSchema
 from oddsmith.sql import Dialect, Query, case, total
-from oddsmith.tabular.spelling import level_key
+from oddsmith.tabular.spelling import flag_aliases, level_key
 
 ROW = "applicant"
 
@@ -93,7 +93,11 @@ def _read_level(name: str, cell: str, reader: LevelReader, query: Query, unknown
     declared = f"{text} IS NULL OR {text} IN ({_literals({'', *reader.blanks.words} - set(matcher.levels), dialect)})"
     usual = f"{text} IN ({_literals(matcher.usual_blanks, dialect)})"
     branches = [*exact, (declared, "NULL"), *folded, *_by_value(name, text, reader, query), (usual, "NULL")]
-    return query.define(name, case(branches, query.number(unknown)))
+    value = query.define(name, case(branches, query.number(unknown)))
+    key = f"lower({_shortened(text, dialect)})"
+    truths = ([it for it, own in flag_aliases(TRUTH_LEVELS).items() if own == truth] for truth in TRUTH_LEVELS)
+    query.keys[value] = case([(f"{key} IN ({_literals(its, dialect)})", f"'{its[0]}'") for its in truths], key)
+    return value
 
 
 def _by_value(name: str, text: str, reader: LevelReader, query: Query) -> list[tuple[str, str]]:
@@ -105,11 +109,14 @@ def _by_value(name: str, text: str, reader: LevelReader, query: Query) -> list[t
     }
     if not results:
         return []
-    has_zeros = f"{text} LIKE '%.%0' AND {text} NOT LIKE '%.%.%' AND lower({text}) NOT LIKE '%e%'"
-    short = query.define(
-        f"{name} shortened", case([(has_zeros, SYNTAX[query.dialect].without_zeros.format(text))], text)
-    )
+    short = query.define(f"{name} shortened", _shortened(text, query.dialect))
     return [(f"{short} = '{number_label(value)}'", result) for value, result in results.items()]
+
+
+def _shortened(text: str, dialect: Dialect) -> str:
+    """Drops the zeros that end a decimal number, and no other text's."""
+    is_number = f"{text} LIKE '%.%0' AND {text} NOT LIKE '%.%.%' AND lower({text}) = upper({text})"
+    return case([(is_number, SYNTAX[dialect].without_zeros.format(text))], text)
 
 
 def _literals(texts: Iterable[str], dialect: Dialect) -> str:

@@ -35,6 +35,8 @@ class Value(NamedTuple):
     origins: frozenset[str] = frozenset()
     """The inputs whose levels it passes on."""
     name: str | None = None
+    spelling: int | None = None
+    """The slot by which text from an input is compared with another's, even where its level is new."""
 
 
 class _TypeError(Exception): ...
@@ -45,7 +47,7 @@ class Compiler:
 
     Attributes:
         compared: For each categorical input, the texts that it meets. Its reader must be able to tell them apart.
-        passed_on: The categorical inputs whose levels are results, or are compared with another column's.
+        passed_on: The categorical inputs whose levels are results.
         unmatched: Each column and text that are compared although the column has no such level.
     """
 
@@ -61,8 +63,10 @@ class Compiler:
         self._columns: dict[str, Value] = {}
         for slot, column in enumerate(inputs):
             kind: Type = "condition" if column.name in conditions else column.type
-            origins = frozenset([column.name] if kind == "categorical" else [])
-            value = Value(kind, slot, slot, column.levels or (), origins, column.name)
+            value = Value(kind, slot, slot, column.levels or (), name=column.name)
+            if kind == "categorical":
+                code, spelling = (self.program.add(it, slot) for it in (ops.LEVEL, ops.spelling(value.levels)))
+                value = value._replace(slot=code, quantity=code, origins=frozenset([column.name]), spelling=spelling)
             self._columns[column.name] = self._with_special(value, column.special)
 
     def column(self, name: str) -> Value:
@@ -102,7 +106,8 @@ class Compiler:
             return self._condition("it", value)
         if not all(map(str.strip, value.levels)):
             raise _TypeError("empty text is no level. Write NULL for a blank")
-        self._meet(value, value)
+        self.passed_on |= value.origins
+        self._tell_apart(value, value.levels)
         return _checked(value, "it", allowed)
 
     def _derive(self, names: Iterable[str]) -> None:
@@ -176,6 +181,7 @@ class Compiler:
         tests, wanted = [], []
         for other in others:
             left, right = self._comparable(title, value, other)
+            by_spelling = self._same_spelling(left, right)
             if left.type == right.type == "categorical":
                 self._meet(left, right)
                 self._meet(right, left)
@@ -188,9 +194,18 @@ class Compiler:
             if left.type == "categorical":  # Two levels that are both new may or may not be the same.
                 are_new = [add(ops.is_among([UNSEEN]), side.slot) for side in (left, right)]
                 test = add(ops.CHOOSE, add(ops.CONNECTIVES["AND"], *are_new), self.program.constant(nan), test)
-            tests.append(test)
+            tests.append(test if by_spelling is None else add(ops.FILL, by_spelling, test))
         tests += [add(ops.is_among(wanted), value.slot)] if wanted else []
         return tests[0] if len(tests) == 1 else add(ops.CONNECTIVES["OR"], *tests)
+
+    def _same_spelling(self, left: Value, right: Value) -> int | None:
+        """Compares the text of two inputs where either has a new level, and is blank elsewhere."""
+        if left.spelling is None or right.spelling is None:
+            return None
+        add = self.program.add
+        has_new = add(ops.CONNECTIVES["OR"], *[add(ops.is_among([UNSEEN]), side.slot) for side in (left, right)])
+        is_same = add(ops.COMPARISONS["="], left.spelling, right.spelling)
+        return add(ops.CHOOSE, has_new, is_same, self.program.constant(nan))
 
     def _comparable(self, title: str, left: Value, right: Value) -> tuple[Value, Value]:
         if "null" in (left.type, right.type) or left.type == right.type:
@@ -215,20 +230,21 @@ class Compiler:
         return _as_text(value) if value.type in ("categorical", "condition") else None
 
     def _meet(self, value: Value, other: Value) -> None:
-        for origin in value.origins:
-            self.compared.setdefault(origin, []).extend(other.levels)
-        if other.origins:
-            self.passed_on |= value.origins
+        if other.name not in other.origins:  # An input is compared by its spelling, so its levels need not be kept.
+            self._tell_apart(value, other.levels)
         if value.name and other.slot in self.program.constants:
             self.unmatched += [(value.name, it) for it in other.levels if find_level(value.levels, [it]) == [None]]
+
+    def _tell_apart(self, value: Value, texts: Sequence[str]) -> None:
+        for origin in value.origins:
+            self.compared.setdefault(origin, []).extend(texts)
 
     def _condition(self, title: str, value: Value) -> Value:
         """A column of flags, such as yes and no, is a condition too."""
         codes = find_level(value.levels, TRUTH_LEVELS)
         if value.type != "categorical" or not value.name or (value.levels and codes == [None, None]):
             return _checked(value, title, ["condition"])
-        for origin in value.origins:
-            self.compared.setdefault(origin, []).extend(TRUTH_LEVELS)
+        self._tell_apart(value, TRUTH_LEVELS)
         table = {code: float(truth) for truth, code in enumerate(codes) if code is not None}
         return _plain("condition", self.program.add(ops.recode(table, nan), value.slot))
 
@@ -246,7 +262,9 @@ class Compiler:
 
         slots, quantities = [value.slot for value in values], [value.quantity for value in values]
         slot, origins = choose(slots), frozenset[str]().union(*(value.origins for value in values))
-        return Value(typed[0].type, slot, slot if quantities == slots else choose(quantities), typed[0].levels, origins)
+        quantity, blank = slot if quantities == slots else choose(quantities), self.program.constant(nan)
+        spelling = choose([blank if it.spelling is None else it.spelling for it in values]) if origins else None
+        return Value(typed[0].type, slot, quantity, typed[0].levels, origins, spelling=spelling)
 
     def _in_common_levels(self, values: list[Value]) -> list[Value]:
         levels: list[str] = []
@@ -257,8 +275,7 @@ class Compiler:
         common = []
         for value in values:
             if value.type == "categorical":
-                for origin in value.origins:
-                    self.compared.setdefault(origin, []).extend(levels)
+                self._tell_apart(value, levels)
                 slot = self.as_levels(value, levels)
                 value = value._replace(slot=slot, quantity=slot, levels=tuple(levels))
             common.append(value)

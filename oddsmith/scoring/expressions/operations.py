@@ -7,16 +7,18 @@ NULL, is a blank. One row has its own functions because plain floats are many ti
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
-from functools import reduce
+from functools import cache, reduce
 from math import inf, nan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import Floats
+from oddsmith.classifiers.design import UNSEEN
 from oddsmith.scoring.inputs.features import EPOCH
+from oddsmith.scoring.inputs.levels import spelling_code
 from oddsmith.sql import Query, case
 
 _EPOCH_ORDINAL = EPOCH.toordinal()
@@ -163,6 +165,8 @@ FILL = Operation(
 )
 # Its operands are each condition with its value, and then the value where none is true.
 CHOOSE = Operation(_choose, _choose_one, _choose_sql)
+# Makes `UNSEEN` of a new level's `spelling_code`, as SQL has done in reading it.
+LEVEL = Operation(lambda a: np.maximum(a, UNSEEN), lambda a: float(UNSEEN) if a < 0 else a, lambda query, a: a)
 # 12 × the year + the month.
 MONTH = Operation(_month, _month_one, lambda query, days: query.month(days))
 SIGNED_LOG = Operation(
@@ -195,6 +199,13 @@ def recode(table: Mapping[float, float], otherwise: float | None = None) -> Oper
         return case([*branches, (f"{value} IS NOT NULL", query.number(otherwise))])
 
     return Operation(on_arrays, on_one, sql)
+
+
+def spelling(levels: Sequence[str]) -> Operation:
+    """Gives for a categorical input a number that another column's equals where both hold the same level."""
+    # Every categorical input gets this operation, and few are compared with another.
+    table = cache(lambda: recode({float(code): spelling_code(level) for code, level in enumerate(levels)}))
+    return Operation(lambda a: table().on_arrays(a), lambda a: table().on_one(a), lambda query, a: query.spelling(a))
 
 
 def is_among(values: Iterable[float]) -> Operation:

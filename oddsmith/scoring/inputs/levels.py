@@ -1,13 +1,17 @@
 """Finding texts among a column's levels, as expressions compare them."""
 
 from collections.abc import Sequence
+from decimal import Context
+from zlib import crc32
 
+from oddsmith.classifiers.design import UNSEEN
 from oddsmith.scoring.inputs.cells import LevelMatcher
-from oddsmith.tabular.spelling import flag_aliases, level_key, truth_of
+from oddsmith.tabular.spelling import LONGEST_NUMBER, flag_aliases, level_key, truth_of
 
 TRUTH_LEVELS = ("false", "true")
 # Beside other texts, F may be a sex and 1 a count.
 _PLAINLY_TRUTHS = ("true", "false", "yes", "no", "y", "n")
+_NO_LEVELS = LevelMatcher(())
 
 
 def find_level(levels: Sequence[str], texts: Sequence[str]) -> list[float | None]:
@@ -30,6 +34,17 @@ def with_levels(levels: Sequence[str], texts: Sequence[str]) -> tuple[str, ...]:
         if not is_flag or flag_aliases([*extended, text]):
             extended.append(text)
     return tuple(extended)
+
+
+def spelling_code(text: str) -> float:
+    """Gives a number below `UNSEEN` that all spellings of a level share, so that new levels can be compared."""
+    if (truth := truth_of(text)) is not None:
+        key = TRUTH_LEVELS[truth]
+    elif (number := _NO_LEVELS.value_of(text)) is not None:
+        key = str(number.normalize(Context(prec=LONGEST_NUMBER)))
+    else:
+        key = level_key(text)
+    return UNSEEN - 1.0 - crc32(key.encode(errors="replace"))
 
 
 def number_label(value: float) -> str:

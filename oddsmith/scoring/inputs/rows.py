@@ -16,7 +16,8 @@ class Rows(NamedTuple):
     values: Floats
     """(n, features): each number or level's code; `UNSEEN` for a new level that is accepted; NaN if blank or faulty."""
     inputs: Floats
-    """(n, inputs): the same of the columns that were sent, with a date in days since 1970. Often `values` itself."""
+    """(n, inputs): the columns that were sent, with a date in days since 1970 and a new level as its `spelling_code`.
+    Often `values` itself."""
     faults: Mapping[str, Mapping[int, str]]
     """What is wrong with each faulty cell, by column and then by rising row. A sound column is absent."""
     unread: Mapping[str, Mapping[int, object]]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from math import inf, isnan
 from operator import le
@@ -17,6 +18,7 @@ from oddsmith.scoring.inputs.cells import Blanks, LevelMatcher, LevelReader, Num
 from oddsmith.scoring.inputs.columns import Reader, SentCells, count_cells, read_column
 from oddsmith.scoring.inputs.dates import DateReader
 from oddsmith.scoring.inputs.features import Feature
+from oddsmith.scoring.inputs.levels import spelling_code
 from oddsmith.scoring.inputs.reading import DateReading, ModelReading, NumberReading
 from oddsmith.scoring.inputs.rows import Rows, refusal
 from oddsmith.scoring.lineage import Lineage
@@ -76,13 +78,13 @@ class InputSchema:
             inputs: list[Any] = [reader.read(record[name]) for name, reader in self.readers.items()]
         except (KeyError, TypeError):
             return None
-        if None in inputs:
+        if has_new_levels := None in inputs:
             for index, column in enumerate(self.inputs):
                 if inputs[index] is None:
                     if not _is_new_level(column, record[column.name]):
                         return None
-                    inputs[index] = UNSEEN
-        values = self.lineage.apply_one(inputs)
+                    inputs[index] = spelling_code(str(record[column.name]))
+        values = self.lineage.apply_one(inputs, has_new_levels=has_new_levels)
         if all(map(le, self._low, values)) and all(map(le, values, self._high)) and self.lineage.is_direct:
             return inputs, values, {}
         flags = self._flags_of_one(values)
@@ -189,12 +191,13 @@ class InputSchema:
         for out, column, reader in zip(inputs.T, self.inputs, readers.values(), strict=True):
             if cells := read_column(columns[column.name], reader, out):
                 unread[column.name] = cells
-                out[[row for row, cell in cells.items() if _is_new_level(column, cell)]] = UNSEEN
+                new = {row: str(cell) for row, cell in cells.items() if _is_new_level(column, cell)}
+                out[list(new)] = list(map(cache(spelling_code), new.values()))
             accepts_blanks = column.accepts_missing or keep_incomplete
             if (cells or not accepts_blanks) and (found := dict(_faults(out, cells, reader, accepts_blanks))):
                 faults[column.name] = found
         rows = Rows(
-            self.lineage.apply(inputs),
+            self.lineage.apply(inputs, has_new_levels=bool(unread)),
             inputs,
             faults,
             unread,
