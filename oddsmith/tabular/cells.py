@@ -12,7 +12,7 @@ import polars as pl
 
 from oddsmith.errors import Fault, InvalidError, quote
 from oddsmith.tabular.calendars import calendar_of_period
-from oddsmith.tabular.spelling import DAY_SECONDS, DecimalMark
+from oddsmith.tabular.spelling import DecimalMark
 
 # Whole numbers from here up may not survive float64, so they are kept as text.
 LONG_CODE = 10**15
@@ -66,9 +66,8 @@ class Cells:
         if dtype.is_integer() and ((numbers := series.cast(pl.Float64)).abs() < LONG_CODE).all():
             return cls.of(rows, numbers)
         if dtype == pl.Duration:
-            return cls.of(
-                rows, pl.Series(series.dt.total_seconds(fractional=True).to_numpy() / DAY_SECONDS).fill_nan(None)
-            )
+            # polars' own fractional seconds are inexact, and would put 90 days a little over 90.
+            return cls.of(rows, pl.Series(series.to_numpy() / np.timedelta64(1, "D")).fill_nan(None))
         text = series.cast(pl.String)
         return cls.of(rows, text=text.str.replace(r"( 00:00:00)?\.0+$", "") if dtype == pl.Datetime else text)
 

@@ -177,3 +177,9 @@ def test_only_a_flags_levels_take_other_spellings(levels, pair):
     aliases = flag_aliases(levels)
     for false, true in [("false", "true"), "01", "ft", "ny", ("no", "yes")]:
         assert (aliases.get(false), aliases.get(true)) == pair
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_whole_days_are_exact_in_every_unit(unit):
+    spans = pl.Series([*map(timedelta, range(400)), None], dtype=pl.Duration(unit))
+    assert from_frame(pl.DataFrame({"x": spans}))[0].numbers("x").values[:-1].tolist() == list(range(400))
