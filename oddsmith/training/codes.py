@@ -13,13 +13,15 @@ SAMPLE_ROWS = 20_000
 SHORT_SCALE = 20  # distinct values, as of a rating or of months in arrears
 
 _NINES = re.compile(r"-?9+[5-9]")
+_DECIMAL_NINES = [float(f"{'9' * digits}.{fraction}") for digits in range(2, 13) for fraction in ("9", "99", "999")]
+_FAMILY_REACH = 4
 
 
 def find_codes(values: Floats) -> tuple[float, ...]:
     """Returns the special values of a numeric column (n,), in order. Blanks are NaN, and the target is not needed.
 
-    A code is a whole number other than 0: a heavy tie far outside the other values, or one of a few negative numbers
-    in a column that is otherwise not negative.
+    A code is a whole number other than 0, or one like 999.9: a heavy tie far outside the other values, or one of a few
+    negative numbers in a column that is otherwise not negative.
 
     >>> find_codes(np.array([*range(100), *[9999] * 10, *[-8] * 10], dtype=float))
     (-8.0, 9999.0)
@@ -68,11 +70,16 @@ def _far_ties(distinct: Floats, counts: Ints) -> Floats:
     beyond that edge, but a top-coded column runs right up to its tie.
     """
     is_heavy = counts >= max(MIN_ROWS, MIN_SHARE * counts.sum())
-    heavy = np.flatnonzero(is_heavy & (distinct == distinct.round()) & (distinct != 0))[-MAX_CODES:]
+    could_be_code = ((distinct == distinct.round()) & (distinct != 0)) | np.isin(np.abs(distinct), _DECIMAL_NINES)
+    heavy = np.flatnonzero(is_heavy & could_be_code)[-MAX_CODES:]
     for ties in (heavy[start:] for start in range(len(heavy))):
-        others, ends = np.delete(distinct, ties), np.delete(counts, ties).cumsum()
         lowest = distinct[ties[0]]
-        least_variety, least_gap = (2, 1) if _NINES.fullmatch(f"{lowest:.0f}") else (10, 5)
+        is_nines = _NINES.fullmatch(str(int(lowest)))
+        least_variety, least_gap = (2, 1) if is_nines else (10, 5)
+        # A survey's 98 may have a rare 96 beside it.
+        family = np.union1d(ties, np.flatnonzero(could_be_code & (np.abs(distinct - lowest) <= _FAMILY_REACH)))
+        ties = family if is_nines and len(family) <= MAX_CODES else ties
+        others, ends = np.delete(distinct, ties), np.delete(counts, ties).cumsum()
         if len(others) < least_variety:
             continue
         strays = min(counts[ties].sum() // 20, ends[-1] // 100)

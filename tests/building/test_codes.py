@@ -26,6 +26,7 @@ CODED = {
     "a richer customer": ([*random.lognormal(10, 0.7, ROWS), 2e6], [999_999], 0.05),
     "two sizes": (random.integers(0, 100, ROWS), [999, 9999], 0.05),
     "beside zeros": (random.lognormal(6, 1, ROWS).round() * (random.random(ROWS) < 0.3), [-2, -1], 0.05),
+    "decimal nines": (random.normal(0, 20, ROWS), [-999.9, 9999.99], 0.05),
     "many rows": (random.integers(0, 500, 200_000), [-1, 9999], 0.01),
 }
 HONEST = {
@@ -55,3 +56,8 @@ def test_codes_are_found(name):
 @pytest.mark.parametrize("name", HONEST)
 def test_quantities_are_left_alone(name):
     assert find_codes(np.array(HONEST[name], dtype=float)) == ()
+
+
+def test_a_rare_code_beside_a_common_one_does_not_hide_it():
+    late = [*random.poisson(0.4, ROWS), *[98] * 15, 96, 96]
+    assert find_codes(np.array(late, dtype=float)) == (96, 98)
