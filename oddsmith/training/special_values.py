@@ -7,6 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.errors import Notice, quote
+from oddsmith.scoring.expressions.tree import in_working_order
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.inputs.levels import number_label
 from oddsmith.scoring.lineage import Lineage
@@ -26,6 +27,7 @@ def with_found_codes(recipe: Recipe, cases: Cases) -> Cases:
         inputs = with_codes(recipe, derivation.inputs, derivation.values)
         if inputs != derivation.inputs:
             cases = _derived_again(replace(cases, derivation=derivation._replace(inputs=inputs)))
+        cases = _with_derived_codes(recipe, cases)
     return replace(cases, features=with_codes(recipe, cases.features, cases.values))
 
 
@@ -69,6 +71,19 @@ def with_codes(recipe: Recipe, columns: Sequence[Feature], values: Floats) -> tu
         else column
         for column, own in zip(columns, values.T, strict=True)
     )
+
+
+def _with_derived_codes(recipe: Recipe, cases: Cases) -> Cases:
+    """Makes a derived feature's codes blank in the arithmetic of the expressions that read it."""
+    read = {name for expression in cases.expressions.values() for name in expression.columns}
+    for name in in_working_order([it.name for it in cases.features if it.name in read], cases.expressions):
+        if name not in (it.name for it in cases.features):
+            continue
+        feature, values = cases.column(name)
+        if cases.derivation and _may_have_codes(recipe, feature) and (codes := find_codes(values)):
+            coded = {**cases.expressions, name: cases.expressions[name].model_copy(update={"special": codes})}
+            cases = _derived_again(replace(cases, derivation=cases.derivation._replace(expressions=coded)))
+    return cases
 
 
 def _derived_again(cases: Cases) -> Cases:

@@ -175,3 +175,11 @@ def test_two_columns_of_many_levels_are_compared_without_keeping_them(kind):
     rows = [{"home": "X1", "billing": "X2"}, {"home": "X1", "billing": "x1"}]
     found = Answers.of(model, model.schema.read_records(rows)).predictions
     assert_allclose(found.probabilities, trained.probabilities[:2])
+
+
+def test_a_code_found_in_a_derived_feature_is_blank_in_arithmetic():
+    derive = {"years": "CASE WHEN home = 'boat' THEN 9999 ELSE age END", "per_year": "debt / years"}
+    model = train(raw(), "additive", derive=derive, features=["years", "per_year"]).model
+    model = archive.load(archive.dump(model), Limits())
+    rows = [{"home": home, "age": 40, "debt": 900} for home in ("own", "boat")]
+    assert_allclose(model.schema.read_records(rows).values, [[40, 22.5], [9999, np.nan]])

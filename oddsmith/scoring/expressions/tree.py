@@ -24,7 +24,7 @@ class Expression(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     text: str
     nodes: tuple[Node, ...]
     special: tuple[float, ...] = ()
-    """The special values that were given for the column that it makes."""
+    """The special values that were given or found for the column that it makes."""
 
     @property
     def columns(self) -> list[str]:
