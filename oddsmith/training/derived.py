@@ -1,6 +1,7 @@
 """A recipe's derived columns on a dataset: checking them against its profile, and working them out from its rows."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,7 +58,12 @@ def for_dataset(recipe: Recipe, present: Collection[str]) -> Recipe:
 def with_foreseen(recipe: Recipe, columns: Sequence[Column], names: Iterable[str | None]) -> list[Column]:
     """Gives any dataset's columns, and then those of `names` that it lacks and that can be derived from it."""
     expressions, wanted = _derivable(recipe, [column.name for column in columns], names)
-    return _with_foreseen(recipe, columns, expressions, wanted)
+    foreseen = list(columns)
+    for name in wanted:
+        # This dataset may type a column otherwise, which matters only to whatever asks for this one.
+        with suppress(InvalidError):
+            foreseen.append(_with_foreseen(recipe, columns, expressions, [name])[-1])
+    return foreseen
 
 
 def with_derived(
@@ -108,6 +114,13 @@ def outline(name: str, kind: FeatureType, levels: Iterable[str] = ()) -> Feature
     if kind == "categorical":
         return Feature(name=name, type=kind, levels=tuple(levels), typical="")
     return Feature(name=name, type=kind, typical=EPOCH.isoformat() if kind == "date" else 0)
+
+
+def outline_of(column: Column, recipe: Recipe) -> Feature:
+    """Describes a column as far as its dataset's profile tells expressions how to read it."""
+    described = outline(column.name, type_of(column, recipe), column.levels or ())
+    is_flag = described.type == "numeric" and {column.min, column.max} <= {0, 1} and column.distinct in (1, 2)
+    return described.model_copy(update={"min": 0, "max": 1}) if is_flag else described
 
 
 def read_inputs(table: "Table", recipe: Recipe, names: Sequence[str]) -> tuple[list[Feature], Floats]:
@@ -181,7 +194,7 @@ def _with_foreseen(
     """A foreseen column has only its name and type."""
     if not names:
         return list(columns)
-    compiler = Compiler([outline(it.name, type_of(it, recipe), it.levels or ()) for it in columns], expressions)
+    compiler = Compiler([outline_of(it, recipe) for it in columns], expressions)
     return [*columns, *(Column(name=name, type=_column_type(compiler.column(name))) for name in names)]
 
 

@@ -12,7 +12,7 @@ from oddsmith.monitoring.drift import drift
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.model_file import archive
 from oddsmith.training import fitting
-from oddsmith.training.derived import for_dataset
+from oddsmith.training.derived import for_dataset, with_foreseen
 from oddsmith.training.preparation import cases_to_judge, prepare
 from tests.scoring.training import read, recipe, refusal, table, train, warned
 
@@ -183,3 +183,17 @@ def test_a_code_found_in_a_derived_feature_is_blank_in_arithmetic():
     model = archive.load(archive.dump(model), Limits())
     rows = [{"home": home, "age": 40, "debt": 900} for home in ("own", "boat")]
     assert_allclose(model.schema.read_records(rows).values, [[40, 22.5], [9999, np.nan]])
+
+
+@pytest.mark.parametrize("spelled", [(0, 1), ("f", "t"), (False, True)])
+def test_a_flag_is_a_condition_however_it_is_spelled(spelled):
+    data = table(a=[spelled[row % 2] for row in range(40)], b=["no", "no", "yes", "yes"] * 10, y=[0, 1, 1, 0, 1] * 8)
+    derive = {"both": "a AND b", "same": "a = b"}
+    model = train(data, derive=derive, features=["both", "same"]).model
+    assert model.schema.read_table(data).values[:4].tolist() == [[0, 1], [0, 0], [0, 0], [1, 1]]
+
+
+def test_a_column_that_another_dataset_cannot_derive_does_not_stop_the_others():
+    other = raw(debt=[None] * ROWS)
+    found = with_foreseen(recipe(derive=DERIVE), list(other.columns.values()), DERIVE)
+    assert [column.name for column in found[len(other.columns) :]] == ["tenure", "housed", "young"]

@@ -61,6 +61,7 @@ class Compiler:
         self.unmatched: list[tuple[str, str]] = []
         self._derived = derived
         self._columns: dict[str, Value] = {}
+        self._numeric_flags = {it.name for it in inputs if {it.min, it.max} <= {0, 1} and it.typical in (0, 0.5, 1)}
         for slot, column in enumerate(inputs):
             kind: Type = "condition" if column.name in conditions else column.type
             value = Value(kind, slot, slot, column.levels or (), name=column.name)
@@ -210,6 +211,8 @@ class Compiler:
     def _comparable(self, title: str, left: Value, right: Value) -> tuple[Value, Value]:
         if "null" in (left.type, right.type) or left.type == right.type:
             return left, right
+        if not {left.slot, right.slot} & self.program.constants.keys():
+            left, right = self._as_flag(left), self._as_flag(right)
         if converted := self._as_type_of(left, right):
             return _as_text(left), converted
         if converted := self._as_type_of(right, left):
@@ -240,13 +243,21 @@ class Compiler:
             self.compared.setdefault(origin, []).extend(texts)
 
     def _condition(self, title: str, value: Value) -> Value:
-        """A column of flags, such as yes and no, is a condition too."""
+        """A column of flags, such as yes and no or 1 and 0, is a condition too."""
+        value = self._as_flag(value)
         codes = find_level(value.levels, TRUTH_LEVELS)
         if value.type != "categorical" or not value.name or (value.levels and codes == [None, None]):
             return _checked(value, title, ["condition"])
         self._tell_apart(value, TRUTH_LEVELS)
         table = {code: float(truth) for truth, code in enumerate(codes) if code is not None}
         return _plain("condition", self.program.add(ops.recode(table, nan), value.slot))
+
+    def _as_flag(self, value: Value) -> Value:
+        """Makes a condition of a column of 0 and 1, as one database exports what another holds as true and false."""
+        if value.name not in self._numeric_flags:
+            return value
+        slot = self.program.add(ops.recode({0.0: 0.0, 1.0: 1.0}, nan), value.slot)
+        return _plain("condition", slot)._replace(name=value.name)
 
     def _choice(self, title: str, conditions: list[int], values: list[Value]) -> Value:
         """The first of the values whose condition is true, or else the last."""
