@@ -66,14 +66,21 @@ def test_a_table_scores_as_its_export_did(database, tmp_path, kind, cells, class
 
 @pytest.mark.parametrize("trained", ["f t", "No Yes", "N Y", "FALSE TRUE", "0 1"])
 @pytest.mark.parametrize(
-    ("kind", "cells"), [("BOOLEAN", ["FALSE", "TRUE"]), ("INTEGER", ["0", "1"]), ("TEXT", ["'false'", "'True'"])]
+    ("kind", "cells"),
+    [
+        ("BOOLEAN", ["FALSE", "TRUE"]),
+        ("INTEGER", ["0", "1"]),
+        ("TEXT", ["'false'", "'True'"]),
+        ("TEXT", ["'f'", "'t'"]),
+        ("TEXT", ["'No'", "'1'"]),
+    ],
 )
 def test_a_flag_matches_however_it_is_stored(database, trained, kind, cells):
     fill(database[1], kind, cells)
     rows = (f"{trained.split()[n % 2]},{int(n % 7 < 1 + 3 * (n % 2))}" for n in range(70))
     table = read("\n".join(["x,y", *rows]).encode())
     model = train(table, unseen="average").model
-    sent = model.schema.read_records([{"x": False}, {"x": True}]).checked()
+    sent = model.schema.read_records([{"x": cell.strip("'")} for cell in cells]).checked()
     expected = in_process(model, table)[:2]
     assert scored(database, model)[:2] == pytest.approx(expected, abs=1e-9)
     assert np.allclose(model.predict(sent).probabilities[:, 1], expected)

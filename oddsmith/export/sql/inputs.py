@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from oddsmith.classifiers.design import UNSEEN
 from oddsmith.export.sql.dialects import SYNTAX, identifier, literal
-from oddsmith.scoring.inputs.cells import USUAL_FOR_NUMBERS, LevelReader, NumberReader
+from oddsmith.scoring.inputs.cells import FLAG_WORDS, NO_FLAG, USUAL_FOR_NUMBERS, LevelReader, NumberReader
 from oddsmith.scoring.inputs.dates import DateReader
 from oddsmith.scoring.inputs.levels import TRUTH_LEVELS, number_label
 from oddsmith.scoring.inputs.schema import InputSchema
@@ -42,9 +42,10 @@ def _read_number(name: str, cell: str, reader: NumberReader, query: Query) -> tu
     """The value's name, and the condition on which the cell is no finite number."""
     syntax = SYNTAX[query.dialect]
     number, text = syntax.as_number.format(cell), syntax.as_text.format(cell)
-    is_flag = f"lower({text}) IN ('false', 'true')"
+    is_flag = f"(lower({text}) IN ({_literals(FLAG_WORDS, query.dialect)}) AND {text} <> '{NO_FLAG}')"
     if reader.is_flag:
-        number = case([(f"lower({text}) = 'true'", "1"), (is_flag, "0")], number)
+        truths = _literals((word for word, truth in FLAG_WORDS.items() if truth), query.dialect)
+        number = case([(f"lower({text}) IN ({truths})", "1"), (is_flag, "0")], number)
     number = query.define(f"{name} as number", number)
     is_blank = f"{text} IN ({_literals(reader.blanks.words | USUAL_FOR_NUMBERS, query.dialect)})"
     if query.dialect == "sqlite":  # Any column can hold text, which a cast would make 0.

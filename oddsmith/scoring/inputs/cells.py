@@ -37,6 +37,8 @@ Key = TypeVar("Key", bound=Hashable)
 
 USUAL_WORDS = frozenset(missing_spellings(MISSING_VALUES))
 USUAL_FOR_NUMBERS = USUAL_WORDS | {MISSING_NUMBER}
+FLAG_WORDS = {word: float(truth) for word, truth in flag_aliases(("0", "1")).items()}
+NO_FLAG = "F"  # It may be a sex, and a column of 0 and 1 does not tell which of them that is.
 _PADDED_CODE = re.compile(r"[+-]?0[0-9]")
 
 
@@ -116,7 +118,7 @@ class NumberReader:
 
     @cached_property
     def is_flag(self) -> bool:
-        """Whether the feature looks like a column of 0 and 1, for which true and false may be sent."""
+        """Whether the feature looks like a column of 0 and 1, for which any spelling of true and false may be sent."""
         return self._range == (0, 1) and self.feature.typical_code in (0, 0.5, 1)
 
     @cached_property
@@ -130,11 +132,8 @@ class NumberReader:
         if text in self.blanks.words or text in USUAL_FOR_NUMBERS:
             return nan
         if (number := self._value(text)) is None:
-            return (
-                float(text.lower() == "true")
-                if self.is_flag and text.lower() in ("false", "true")
-                else read_duration(text)
-            )
+            truth = FLAG_WORDS.get(text.lower()) if self.is_flag and text != NO_FLAG else None
+            return read_duration(text) if truth is None else truth
         if self.blanks.covers(number):
             return nan
         if self.counts_in_percent or not read_numeral(text).is_percent:
