@@ -1,7 +1,6 @@
 """A recipe's derived columns on a dataset: checking them against its profile, and working them out from its rows."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,9 +59,10 @@ def with_foreseen(recipe: Recipe, columns: Sequence[Column], names: Iterable[str
     expressions, wanted = _derivable(recipe, [column.name for column in columns], names)
     foreseen = list(columns)
     for name in wanted:
-        # This dataset may type a column otherwise, which matters only to whatever asks for this one.
-        with suppress(InvalidError):
+        try:
             foreseen.append(_with_foreseen(recipe, columns, expressions, [name])[-1])
+        except InvalidError:  # This dataset types its sources otherwise. Only what goes on to derive it must fail.
+            foreseen.append(Column(name=name, type="numeric"))
     return foreseen
 
 

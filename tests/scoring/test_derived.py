@@ -12,7 +12,7 @@ from oddsmith.monitoring.drift import drift
 from oddsmith.scoring.answers import Answers
 from oddsmith.scoring.model_file import archive
 from oddsmith.training import fitting
-from oddsmith.training.derived import for_dataset, with_foreseen
+from oddsmith.training.derived import for_dataset, with_derived, with_foreseen
 from oddsmith.training.preparation import cases_to_judge, prepare
 from tests.scoring.training import read, recipe, refusal, table, train, warned
 
@@ -196,4 +196,6 @@ def test_a_flag_is_a_condition_however_it_is_spelled(spelled):
 def test_a_column_that_another_dataset_cannot_derive_does_not_stop_the_others():
     other = raw(debt=[None] * ROWS)
     found = with_foreseen(recipe(derive=DERIVE), list(other.columns.values()), DERIVE)
-    assert [column.name for column in found[len(other.columns) :]] == ["tenure", "housed", "young"]
+    assert (found[-1].name, found[-1].type) == ("young", "categorical")
+    with pytest.raises(InvalidError, match="types=debt:numeric"):
+        with_derived(other, recipe(derive=DERIVE), ["burden"])

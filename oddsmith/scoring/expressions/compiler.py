@@ -319,7 +319,7 @@ def _checked(value: Value, title: str, allowed: Collection[Type]) -> Value:
     advice = ". Use DAYS or MONTHS for the time between dates" * (value.type == "date")
     if title == "it":
         raise _TypeError(f"it must give {wanted}, and gives {_IN_WORDS[value.type]}")
-    raise _TypeError(f"{title} needs {wanted}, but gets {_described(value)}{advice}")
+    raise _TypeError(f"{title} needs {wanted}, but gets {_described(value)}{advice}{_retyping(value)}")
 
 
 def _ordered_type(title: str, values: Sequence[Value]) -> Type:
@@ -331,7 +331,15 @@ def _ordered_type(title: str, values: Sequence[Value]) -> Type:
 
 def _mismatch(title: str, first: Value, second: Value) -> _TypeError:
     advice = ". Write a date as DATE '2024-01-31'" * ("date" in (first.type, second.type))
-    return _TypeError(f"{title} cannot mix {_described(first)} with {_described(second)}{advice}")
+    return _TypeError(
+        f"{title} cannot mix {_described(first)} with {_described(second)}{advice}{_retyping(first, second)}"
+    )
+
+
+def _retyping(*values: Value) -> str:
+    """Gives the way out where a column is text only for being empty, or for looking like an identifier."""
+    name = next((it.name for it in values if it.name in it.origins and not it.levels), None)
+    return f". If {quote(name)} holds numbers or dates, upload it with `types={name}:numeric` or `:date`" * bool(name)
 
 
 def _described(value: Value) -> str:
