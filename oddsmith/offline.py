@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddsmith.errors import InvalidError, listing
-from oddsmith.export.batch import ScoredBlock
+from oddsmith.export.batch import ScoredBlock, unclashing
 from oddsmith.scoring.plan import Plan
 from oddsmith.tabular.export import spreadsheet_safe
 from oddsmith.tabular.options import ReadOptions
@@ -43,11 +43,8 @@ def score_file(
             raise InvalidError("unknown_column", f"The file has no column {listing(absent)} to keep.")
         block = ScoredBlock.of(model, table, offset, threshold)
         frame = block.frame(np.arange(len(table)), (), with_reasons=explain)
-        for position, column in enumerate(kept):
-            name = column.name
-            while name in frame.columns or (name != column.name and name in keep):
-                name = f"input_{name}"
-            frame.insert_column(position, column.alias(name))
+        names = unclashing([column.name for column in kept], frame.columns)
+        frame = pl.DataFrame([*map(pl.Series.alias, kept, names), *frame])
         counts = Counter(
             {flag: int(it.any(axis=1).sum()) for flag, it in model.schema.flags(block.answers.values).items()}
         )

@@ -60,7 +60,7 @@ class ScoredBlock:
         if not keep:
             return frame
         kept = self.table.cells(keep)[rows]
-        kept.columns = _unclashing(keep, frame.columns)
+        kept.columns = unclashing(keep, frame.columns)
         return kept.hstack(frame)
 
     def _columns(self, rows: Ints, with_reasons: bool) -> dict[str, Column]:
@@ -91,7 +91,8 @@ def _reasons(model: Plan, values: Floats) -> dict[str, Column]:
     return columns | {f"contribution_{name}": column for name, column in zip(names, contributions.T, strict=True)}
 
 
-def _unclashing(keep: Sequence[str], answers: Sequence[str]) -> list[str]:
+def unclashing(keep: Sequence[str], answers: Sequence[str]) -> list[str]:
+    """Names the columns that are copied beside the answers, with a prefix where an answer has the same name."""
     taken, names = {*keep, *answers}, []
     for name in keep:
         if name in answers:

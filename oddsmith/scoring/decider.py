@@ -10,8 +10,9 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints, Mask
 from oddsmith.scoring.decision import APPROVE, DECISIONS, DECLINE, REFER
 from oddsmith.scoring.expressions import operations as ops
-from oddsmith.scoring.expressions.compiler import Compiler, Value, levels_of
+from oddsmith.scoring.expressions.compiler import Compiler
 from oddsmith.scoring.expressions.tree import Expression, expression_error, inputs_behind
+from oddsmith.scoring.expressions.values import Value, levels_of
 from oddsmith.scoring.grades import Grade
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.policy import ParsedPolicy, Policy, ReasonGroup

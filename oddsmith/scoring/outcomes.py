@@ -9,11 +9,11 @@ from oddsmith.tabular.spelling import truth_of
 _BAD = (
     "bad|bads|default(?:ed|ers?|s)?|charged? ?offs?|writ(?:e|ten) ?offs?|fraud(?:s|ulent|sters?)?|delinquen(?:t|cy)"
     "|late|arrears|overdue|past due|bankrupt(?:cy)?|insolvent|foreclos(?:ed|ure)|repossessed|loss|fail(?:ed|ure)?"
-    "|churn(?:ed)?|deny|denied|declined?|reject(?:ed)?|refused|risky|high risk|npl|dpd"
+    "|churn(?:ed)?|deny|denied|declined?|reject(?:ed)?|refused|risky|high risk|npl|dpd|missed"
 )
 _GOOD = (
-    "good|goods|(?:re)?paid|current|performing|approved?|accepted|granted|legit(?:imate)?|genuine|solvent"
-    "|creditworthy|ok|safe|on ?time|settled|low risk"
+    "good|goods|(?:re)?paid(?:off)?|repayment|current|performing|approv(?:ed?|al)|accept(?:ed)?|granted|legit(?:imate)?"
+    "|genuine|solvent|creditworthy|ok|safe|on ?time|settled|low risk"
 )
 _OUTCOME = re.compile(
     rf"\b(?P<negation>(?:no|not|never|without) (?:(?:a|in|fully|been|yet) )*|(?:non|not|un|in) ?(?<!in ))?"
@@ -21,7 +21,10 @@ _OUTCOME = re.compile(
 )
 
 # Words that add nothing to a target's name, as in `is_good` or `loan_repaid_flag`.
-_FILLERS = re.compile(r"\b(?:is|was|has|had|did|ever|loan|account|customer|fully|flag|ind|indicator|target|label)\b")
+_FILLER = "is|was|has|had|did|ever|loan|account|customer|fully|flag|ind|indicator|target|label"
+_FILLERS = re.compile(rf"\b(?:{_FILLER})\b")
+_RUN_TOGETHER = re.compile(rf"\b({_FILLER})?({_BAD}|{_GOOD})({_FILLER})?\b")  # as in `isgood`
+_NAMES_BOTH = re.compile("good ?(?:or )?bad|bad ?(?:or )?good")
 
 
 class PositiveClass(NamedTuple):
@@ -33,7 +36,8 @@ def default_positive(target: str, classes: tuple[str, ...]) -> PositiveClass:
     """Takes the bad outcome where the words tell which that is, and otherwise the last of the two classes."""
     truths = [truth_of(name.removesuffix(".0")) for name in classes]
     if set(truths) == {False, True}:
-        return PositiveClass(truths.index(True), is_assumed=_badness(_words(target).replace("current ", "")) < 0)
+        words = _words(target).replace("current ", "")
+        return PositiveClass(truths.index(True), is_assumed=_badness(words) < 0 or bool(_NAMES_BOTH.search(words)))
     first, second = map(_badness, classes)
     return PositiveClass(int(second >= first), is_assumed=first == second)
 
@@ -74,4 +78,5 @@ def _badness(text: str) -> int:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text[:200]).casefold()))
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text[:200]).casefold())
+    return " ".join(_RUN_TOGETHER.sub(r"\1 \2 \3", " ".join(words)).split())

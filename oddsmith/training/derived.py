@@ -7,9 +7,10 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.errors import MAX_FAULTS, InvalidError, quote
-from oddsmith.scoring.expressions.compiler import Compiler, Value, levels_of
+from oddsmith.scoring.expressions.compiler import Compiler
 from oddsmith.scoring.expressions.syntax import parse
 from oddsmith.scoring.expressions.tree import Expression, columns_behind, expression_error, inputs_behind
+from oddsmith.scoring.expressions.values import Value, levels_of
 from oddsmith.scoring.inputs.features import EPOCH, Feature, FeatureType
 from oddsmith.scoring.inputs.levels import find_level, spelling_code, with_levels
 from oddsmith.scoring.inputs.rows import cell_fault

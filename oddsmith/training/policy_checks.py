@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from oddsmith.errors import InvalidError, listing, quote
 from oddsmith.scoring.decider import MODEL_COLUMNS, Decider
@@ -15,9 +14,6 @@ from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column
 from oddsmith.training import derived
 
-if TYPE_CHECKING:
-    pass
-
 
 def policy_expressions(policy: Policy | None) -> list[Expression]:
     """Parses each rule, and then each offer."""
@@ -29,7 +25,7 @@ def check_policy(recipe: Recipe, columns: Sequence[Column]) -> None:
     assert recipe.policy is not None, "there is a policy to check"
     expressions, features = derived.expressions_of(recipe), recipe.features or []
     typed = [it for it in columns if it.name not in expressions and not takes_declared_type(it, recipe.policy)]
-    inputs = [derived.outline(it.name, derived.type_of(it, recipe), it.levels or ()) for it in typed]
+    inputs = [derived.outline_of(it, recipe) for it in typed]
     inputs += declared_inputs(recipe.policy, recipe, inputs, expressions)
     may_be_card = recipe.classifier.type in ("scorecard", "auto")
     compile_policy(recipe.policy, recipe, inputs, expressions, features, recipe.grades or (), has_points=may_be_card)
@@ -80,8 +76,8 @@ def compile_policy(
     if passed_on := [name for name in unknown if name in decider.compiler.passed_on]:
         raise InvalidError(
             "invalid_policy",
-            f"The policy compares {listing(passed_on)} with another column, or offers it. A version knows only the "
-            "levels of a declared column that its rules spell out, so compare it with text, or send a flag.",
+            f"The policy offers {listing(passed_on)} as it was sent. A version knows only the levels of a declared "
+            "column that its rules spell out, so list them: CASE WHEN … = 'text' THEN 'text' END.",
         )
     return parsed, decider
 

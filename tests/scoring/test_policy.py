@@ -138,7 +138,7 @@ def test_an_empty_policy_removes_it_with_its_inputs():
         (rule("y = 'bad'"), "is the target"),
         (rule("model.points < 500"), "only a scorecard"),
         (rule("model.grade = 'A'"), "no grades"),
-        ({"offers": {"b": "a"}, "columns": {"a": "categorical"}}, "offers it"),
+        ({"offers": {"b": "a"}, "columns": {"a": "categorical"}}, "offers 'a' as it was sent"),
         ({"columns": {"age": "date"}}, "it is numeric"),
         ({"reasons": POLICY["reasons"][:2]}, "'town' in no group"),
         ({"reasons": [*POLICY["reasons"], {"code": "X", "text": "X", "features": ["town"]}]}, "more than one group"),
@@ -184,3 +184,10 @@ def test_a_declared_type_stands_where_the_dataset_shows_none():
     data = table(x=[1, 2, 4, 3] * 10, unfilled=[None] * 40, y=[0, 1] * 20)
     model = train(data, policy=rule("unfilled > 3") | {"columns": {"unfilled": "numeric"}}).model
     assert answer(model, x=1, unfilled=4)["decision"] == "decline"
+
+
+def test_a_column_of_0_and_1_is_a_rule_in_a_training_request():
+    rows = table(x=np.arange(200.0), watched=np.arange(200) % 2, y=np.where(np.arange(200) % 3, "good", "bad"))
+    model = train(rows, "logistic", features=["x"], policy=rule("watched")).model
+    decided = Answers.of(model, model.schema.read_records([{"x": 1, "watched": it} for it in (0, 1, "t", None)]))
+    assert [it["decision"] for it in decided.records()] == ["approve", "decline", "decline", "refer"]

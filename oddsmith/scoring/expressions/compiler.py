@@ -1,45 +1,29 @@
 """Checking an expression's types against its columns, and turning it into a program of arithmetic on floats."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from functools import partial, reduce
 from math import nan
-from typing import Literal, NamedTuple
 
 from oddsmith.classifiers.design import UNSEEN
-from oddsmith.errors import listing, quote
 from oddsmith.scoring.expressions import operations as ops
 from oddsmith.scoring.expressions.program import Program
 from oddsmith.scoring.expressions.tree import Expression, Node, expression_error, in_working_order
+from oddsmith.scoring.expressions.values import (
+    ANY_TYPE,
+    MistypedError,
+    Type,
+    Value,
+    as_text,
+    checked,
+    levels_of,
+    mismatch,
+    no_such_column,
+    ordered_type,
+    plain,
+)
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.inputs.levels import TRUTH_LEVELS, find_level, number_label
 from oddsmith.tabular.spelling import level_number, truth_of
-
-Type = Literal["numeric", "categorical", "date", "condition", "null"]
-
-_IN_WORDS: dict[Type, str] = {
-    "numeric": "a number",
-    "categorical": "text",
-    "date": "a date",
-    "condition": "a condition",
-}
-
-
-class Value(NamedTuple):
-    """What an expression gives. `quantity` is the slot of the same value with special values made blank."""
-
-    type: Type
-    slot: int
-    quantity: int
-    levels: tuple[str, ...] = ()
-    origins: frozenset[str] = frozenset()
-    """The inputs whose levels it passes on."""
-    name: str | None = None
-    spelling: int | None = None
-    """The slot by which text from an input is compared with another's, even where its level is new."""
-
-
-class _TypeError(Exception): ...
 
 
 class Compiler:
@@ -75,7 +59,7 @@ class Compiler:
         self._derive([name])
         return self._columns[name]
 
-    def compile(self, name: str, expression: Expression, allowed: Collection[Type] = tuple(_IN_WORDS)) -> Value:
+    def compile(self, name: str, expression: Expression, allowed: Collection[Type] = ANY_TYPE) -> Value:
         """Adds an expression that must give one of the `allowed` types. `name` is for messages."""
         self._derive(expression.columns)
         stack: list[Value] = []
@@ -87,7 +71,7 @@ class Compiler:
                     count = int(node.value)
                     stack[-count:] = [self._operator(node.kind, stack[-count:])]
             return self._result(stack[0], allowed)
-        except _TypeError as error:
+        except MistypedError as error:
             raise expression_error(name, expression.text, str(error)) from None
 
     def as_levels(self, value: Value, levels: Sequence[str]) -> int:
@@ -106,10 +90,10 @@ class Compiler:
         if list(allowed) == ["condition"]:
             return self._condition("it", value)
         if not all(map(str.strip, value.levels)):
-            raise _TypeError("empty text is no level. Write NULL for a blank")
+            raise MistypedError("empty text is no level. Write NULL for a blank")
         self.passed_on |= value.origins
         self._tell_apart(value, value.levels)
-        return _checked(value, "it", allowed)
+        return checked(value, "it", allowed)
 
     def _derive(self, names: Iterable[str]) -> None:
         for name in in_working_order([name for name in names if name not in self._columns], self._derived):
@@ -127,7 +111,7 @@ class Compiler:
         kind, written = node
         if kind == "column":
             if written not in self._columns:
-                raise _TypeError(_no_such_column(str(written), [*self._columns, *self._derived]))
+                raise MistypedError(no_such_column(str(written), [*self._columns, *self._derived]))
             return self._columns[str(written)]
         if kind == "text":
             return self._text(str(written))
@@ -138,23 +122,23 @@ class Compiler:
     def _operator(self, operator: str, operands: list[Value]) -> Value:
         add, title = self.program.add, operator if operator[0].isalpha() else f"`{operator}`"
         if operator in ops.ARITHMETIC:
-            numbers = [_checked(operand, title, ["numeric"]).quantity for operand in operands]
-            return _plain("numeric", add(ops.ARITHMETIC[operator], *numbers))
+            numbers = [checked(operand, title, ["numeric"]).quantity for operand in operands]
+            return plain("numeric", add(ops.ARITHMETIC[operator], *numbers))
         if operator in ops.EXTREMES:
-            kind = _ordered_type(title, operands)
-            return _plain(kind, reduce(partial(add, ops.EXTREMES[operator]), [it.quantity for it in operands]))
+            kind = ordered_type(title, operands)
+            return plain(kind, reduce(partial(add, ops.EXTREMES[operator]), [it.quantity for it in operands]))
         if operator in ("DAYS", "MONTHS"):
-            start, end = (_checked(operand, title, ["date"]).slot for operand in operands)
+            start, end = (checked(operand, title, ["date"]).slot for operand in operands)
             if operator == "MONTHS":
                 start, end = add(ops.MONTH, start), add(ops.MONTH, end)
-            return _plain("numeric", add(ops.ARITHMETIC["-"], end, start))
+            return plain("numeric", add(ops.ARITHMETIC["-"], end, start))
         if operator == "CASE":
             conditions = [self._condition("WHEN", operand).slot for operand in operands[:-1:2]]
             return self._choice(title, conditions, [*operands[1::2], operands[-1]])
         if operator == "COALESCE":
             are_known = [add(ops.NOT, add(ops.IS_BLANK, operand.slot)) for operand in operands[:-1]]
             return self._choice(title, are_known, operands)
-        return _plain("condition", self._test(operator, title, operands))
+        return plain("condition", self._test(operator, title, operands))
 
     def _test(self, operator: str, title: str, operands: list[Value]) -> int:
         add, (first, *others) = self.program.add, operands
@@ -168,7 +152,7 @@ class Compiler:
             return self._is_among(title, first, others)
         if operator == "<>":
             return add(ops.NOT, self._is_among(title, first, others))
-        _ordered_type(title, operands)
+        ordered_type(title, operands)
         if operator != "BETWEEN":
             return add(ops.COMPARISONS[operator], first.quantity, others[0].quantity)
         ends = zip((">=", "<="), others, strict=True)
@@ -186,7 +170,7 @@ class Compiler:
             if left.type == right.type == "categorical":
                 self._meet(left, right)
                 self._meet(right, left)
-                right = _plain("categorical", self.as_levels(right, left.levels))
+                right = plain("categorical", self.as_levels(right, left.levels))
             constant = constants.get(right.slot, nan)
             if constant == constant and left.slot == value.slot and (left.type, constant) != ("categorical", UNSEEN):
                 wanted.append(constant)
@@ -214,10 +198,10 @@ class Compiler:
         if not {left.slot, right.slot} & self.program.constants.keys():
             left, right = self._as_flag(left), self._as_flag(right)
         if converted := self._as_type_of(left, right):
-            return _as_text(left), converted
+            return as_text(left), converted
         if converted := self._as_type_of(right, left):
-            return converted, _as_text(right)
-        raise _mismatch(title, left, right)
+            return converted, as_text(right)
+        raise mismatch(title, left, right)
 
     def _as_type_of(self, column: Value, value: Value) -> Value | None:
         """Gives a value that can be compared with the column: 1 for the level '1', and 'yes' for the number 1."""
@@ -230,7 +214,7 @@ class Compiler:
         if value.type == "numeric" and constant == constant:
             could_match = not levels or any(level_number(it) is not None or truth_of(it) is not None for it in levels)
             return self._text(number_label(constant)) if could_match else None
-        return _as_text(value) if value.type in ("categorical", "condition") else None
+        return as_text(value) if value.type in ("categorical", "condition") else None
 
     def _meet(self, value: Value, other: Value) -> None:
         if other.name not in other.origins:  # An input is compared by its spelling, so its levels need not be kept.
@@ -247,25 +231,25 @@ class Compiler:
         value = self._as_flag(value)
         codes = find_level(value.levels, TRUTH_LEVELS)
         if value.type != "categorical" or not value.name or (value.levels and codes == [None, None]):
-            return _checked(value, title, ["condition"])
+            return checked(value, title, ["condition"])
         self._tell_apart(value, TRUTH_LEVELS)
         table = {code: float(truth) for truth, code in enumerate(codes) if code is not None}
-        return _plain("condition", self.program.add(ops.recode(table, nan), value.slot))
+        return plain("condition", self.program.add(ops.recode(table, nan), value.slot))
 
     def _as_flag(self, value: Value) -> Value:
         """Makes a condition of a column of 0 and 1, as one database exports what another holds as true and false."""
         if value.name not in self._numeric_flags:
             return value
         slot = self.program.add(ops.recode({0.0: 0.0, 1.0: 1.0}, nan), value.slot)
-        return _plain("condition", slot)._replace(name=value.name)
+        return plain("condition", slot)._replace(name=value.name)
 
     def _choice(self, title: str, conditions: list[int], values: list[Value]) -> Value:
         """The first of the values whose condition is true, or else the last."""
         if any(value.type == "categorical" for value in values):
-            values = self._in_common_levels([_as_text(value) for value in values])
+            values = self._in_common_levels([as_text(value) for value in values])
         typed = [value for value in values if value.type != "null"] or values
         if odd := next((value for value in typed if value.type != typed[0].type), None):
-            raise _mismatch(title, typed[0], odd)
+            raise mismatch(title, typed[0], odd)
 
         def choose(slots: list[int]) -> int:
             pairs = zip(conditions, slots, strict=False)
@@ -293,63 +277,7 @@ class Compiler:
         return common
 
     def _constant(self, kind: Type, value: float) -> Value:
-        return _plain(kind, self.program.constant(value))
+        return plain(kind, self.program.constant(value))
 
     def _text(self, text: str) -> Value:
         return self._constant("categorical", 0)._replace(levels=(text,))
-
-
-def levels_of(value: Value) -> tuple[str, ...]:
-    """A condition used as a column has the levels false and true."""
-    return TRUTH_LEVELS if value.type == "condition" else value.levels
-
-
-def _plain(kind: Type, slot: int) -> Value:
-    return Value(kind, slot, slot)
-
-
-def _as_text(value: Value) -> Value:
-    return value._replace(type="categorical", levels=TRUTH_LEVELS) if value.type == "condition" else value
-
-
-def _checked(value: Value, title: str, allowed: Collection[Type]) -> Value:
-    if value.type == "null" or value.type in allowed:
-        return value
-    wanted = " or ".join(_IN_WORDS[kind] for kind in allowed)
-    advice = ". Use DAYS or MONTHS for the time between dates" * (value.type == "date")
-    if title == "it":
-        raise _TypeError(f"it must give {wanted}, and gives {_IN_WORDS[value.type]}")
-    raise _TypeError(f"{title} needs {wanted}, but gets {_described(value)}{advice}{_retyping(value)}")
-
-
-def _ordered_type(title: str, values: Sequence[Value]) -> Type:
-    typed = [value for value in values if value.type != "null"]
-    if odd := next((value for value in typed if value.type != typed[0].type), None):
-        raise _mismatch(title, typed[0], odd)
-    return _checked(typed[0], title, ["numeric", "date"]).type if typed else "null"
-
-
-def _mismatch(title: str, first: Value, second: Value) -> _TypeError:
-    advice = ". Write a date as DATE '2024-01-31'" * ("date" in (first.type, second.type))
-    return _TypeError(
-        f"{title} cannot mix {_described(first)} with {_described(second)}{advice}{_retyping(first, second)}"
-    )
-
-
-def _retyping(*values: Value) -> str:
-    """Gives the way out where a column is text only for being empty, or for looking like an identifier."""
-    name = next((it.name for it in values if it.name in it.origins and not it.levels), None)
-    return f". If {quote(name)} holds numbers or dates, upload it with `types={name}:numeric` or `:date`" * bool(name)
-
-
-def _described(value: Value) -> str:
-    return _IN_WORDS[value.type] + (f" ({quote(value.name)})" if value.name else "")
-
-
-def _no_such_column(name: str, known: Sequence[str]) -> str:
-    by_case = {column.casefold(): column for column in known}
-    if close := get_close_matches(name[:200].casefold(), by_case, n=1):
-        return f"there is no column {quote(name)}. The nearest is {quote(by_case[close[0]])}"
-    return (
-        f"there is no column {quote(name)}. Text goes in single quotes. The columns are {listing(by_case.values(), 30)}"
-    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Context
-from zlib import crc32
+from hashlib import blake2b
 
 from oddsmith.classifiers.design import UNSEEN
 from oddsmith.scoring.inputs.cells import LevelMatcher
@@ -44,7 +44,7 @@ def spelling_code(text: str) -> float:
         key = str(number.normalize(Context(prec=LONGEST_NUMBER)))
     else:
         key = level_key(text)
-    return UNSEEN - 1.0 - crc32(key.encode(errors="replace"))
+    return UNSEEN - 1.0 - int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=6).digest())
 
 
 def number_label(value: float) -> str:
