@@ -27,6 +27,7 @@ from oddsmith.scoring.model import Model
 from oddsmith.tabular.profile import Column
 from oddsmith.training.checks import require_columns
 from oddsmith.training.derived import read_numbers, with_derived
+from oddsmith.training.policies import book_weights
 
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table
@@ -41,6 +42,8 @@ class Swap(BaseModel, validate_by_name=True, serialize_by_alias=True):
     mean_probability: float = Field(description="Their mean probability, by `model`.")
     outcomes: int = Field(description="The rows among them whose outcome is known.")
     positives: int = Field(description="The positive outcomes among those.")
+    weighted_outcomes: float | None = Field(default=None, description="`outcomes` by weight, if rows are weighted.")
+    weighted_positives: float | None = Field(default=None, description="`positives` by weight, likewise.")
 
     @property
     def is_in(self) -> bool:
@@ -88,6 +91,8 @@ class Replayed(NamedTuple):
     swaps: list[Swap]
     sides: list[Side]
     warnings: list[Notice]
+    is_judged: Mask
+    """Which of the table's rows were decided and have an outcome."""
 
 
 class _Decisions(NamedTuple):
@@ -96,8 +101,6 @@ class _Decisions(NamedTuple):
     codes: NDArray[np.int8]
     """(2, n) indices into `DECISIONS`."""
     probability: Floats
-    is_decided: Mask
-    """(n,) False where either version refuses the row."""
     rules: tuple[Counter[str], Counter[str]]
 
 
@@ -112,7 +115,8 @@ def check_columns(columns: Mapping[str, Column], amount: str | None, by: Sequenc
 
 def columns_to_summarise(model: Model, against: Model, amount: str | None, by: Sequence[str]) -> list[str]:
     """Names what `replay` may read of its whole table, and one input, so that the table has a length."""
-    behind = columns_behind(_roles(model, against, amount, by), model.derived)
+    behind = list(columns_behind(_roles(model, against, amount, by), model.derived))
+    behind += columns_behind(filter(None, [against.recipe.weight_column]), against.derived)
     return [*behind, *model.schema.names[:1], *against.schema.names[:1]]
 
 
@@ -133,23 +137,25 @@ def replay(
     asked = check_columns(table.columns, amount, by)
     protected = [name for each in versions for name in each.recipe.protected if name in table.columns]
     unasked, warnings = protected_specs(table, protected, asked)
-    amounts = None if amount is None else read_numbers(table, amount)
     y = np.full(len(table), -1)
     if model.recipe.target in table.columns:
         y = model.schema.read_classes(table, model.recipe.target, model.classes)
 
-    found, refusals = _collect(blocks, len(table))
+    found, is_decided, refusals = _collect(blocks, len(table))
+    amounts = None if amount is None else read_numbers(table, amount)[is_decided]
+    # Both books must be of the same applicants, so one version's weights serve both.
+    weights = next((it for each in versions if (it := book_weights(table, each.recipe, is_decided)) is not None), None)
     columns = [
-        segment_rows(spec, table, np.flatnonzero(found.is_decided), protected=spec.column in protected)
+        segment_rows(spec, table, np.flatnonzero(is_decided), protected=spec.column in protected)
         for spec in dict.fromkeys(asked + unasked)
     ]
-    swaps = _swaps(found, y >= 0, y == model.positive)
-    warnings += [*refusals, *_caveats(model, table, swaps)]
-    if amounts is not None and (blank := np.isnan(amounts[found.is_decided]).sum()):
+    swaps = _swaps(found, weights, y[is_decided] >= 0, y[is_decided] == model.positive)
+    warnings += [*refusals, *_caveats(swaps)]
+    if amounts is not None and (blank := np.isnan(amounts).sum()):
         message = f"{blank:,} rows have no {quote(amount)}, and add nothing to the expected loss."
         warnings.append(Notice(code="amounts_missing", message=message))
-    sides = [_side(found, side, amounts, columns) for side in range(2)]
-    return Replayed(int(found.is_decided.sum()), swaps, sides, warnings)
+    sides = [_side(found, side, weights, amounts, columns) for side in range(2)]
+    return Replayed(int(is_decided.sum()), swaps, sides, warnings, is_decided & (y >= 0))
 
 
 def _roles(model: Model, against: Model, amount: str | None, by: Sequence[str]) -> list[str]:
@@ -158,64 +164,71 @@ def _roles(model: Model, against: Model, amount: str | None, by: Sequence[str]) 
     return list(filter(None, named))
 
 
-def _collect(blocks: Iterable[Sequence[DecidedBlock]], rows: int) -> tuple[_Decisions, list[Notice]]:
-    found = _Decisions(np.zeros((2, rows), np.int8), np.zeros(rows), np.ones(rows, np.bool_), (Counter(), Counter()))
-    end, cause = 0, ""
+def _collect(blocks: Iterable[Sequence[DecidedBlock]], rows: int) -> tuple[_Decisions, Mask, list[Notice]]:
+    """Also says which rows (n,) neither version refuses."""
+    found = _Decisions(np.zeros((2, rows), np.int8), np.zeros(rows), (Counter(), Counter()))
+    is_decided, end, cause = np.ones(rows, np.bool_), 0, ""
     for pair in blocks:
         own = pair[0].answers
         within = slice(end, end := end + len(own))
         found.probability[within] = own.predictions.probabilities[:, own.model.positive]
         for _, errors in pair:
-            found.is_decided[within][list(errors)] = False
+            is_decided[within][list(errors)] = False
             cause = cause or next(iter(errors.values()), "")
         for (answers, _), codes, rules in zip(pair, found.codes, found.rules, strict=True):
             codes[within] = answers.decisions
             if answers.verdicts and (policy := answers.model.policy):
-                listed = answers.verdicts.listed[found.is_decided[within]].sum(axis=0)
+                listed = answers.verdicts.listed[is_decided[within]].sum(axis=0)
                 rules.update(dict(zip((rule.name for rule in policy.rules), listed.tolist(), strict=True)))
-    if not found.is_decided.any():
+    if not is_decided.any():
         raise InvalidError("no_rows_decided", f"No row can be answered by both versions. For example, {cause}")
     message = (
-        f"{(~found.is_decided).sum():,} of {rows:,} rows are left out, as a version would refuse to answer them. "
+        f"{(~is_decided).sum():,} of {rows:,} rows are left out, as a version would refuse to answer them. "
         f"For example, {cause}"
     )
-    return found, [Notice(code="rows_not_scored", message=message)] if cause else []
+    found = found._replace(codes=found.codes[:, is_decided], probability=found.probability[is_decided])
+    return found, is_decided, [Notice(code="rows_not_scored", message=message)] if cause else []
 
 
-def _swaps(found: _Decisions, has_outcome: Mask, is_positive: Mask) -> list[Swap]:
+def _swaps(found: _Decisions, weights: Floats | None, has_outcome: Mask, is_positive: Mask) -> list[Swap]:
     swaps = []
     for before, after in product(range(len(DECISIONS)), repeat=2):
-        rows = found.is_decided & (found.codes[1] == before) & (found.codes[0] == after)
+        rows = (found.codes[1] == before) & (found.codes[0] == after)
         if rows.any():
             figures = {
                 "from": DECISIONS[before],
                 "to": DECISIONS[after],
                 "rows": rows.sum(),
-                "mean_probability": found.probability[rows].mean(),
+                "mean_probability": np.average(found.probability, weights=rows if weights is None else rows * weights),
                 "outcomes": has_outcome[rows].sum(),
                 "positives": is_positive[rows].sum(),
             }
+            if weights is not None:
+                figures["weighted_outcomes"] = weights[rows & has_outcome].sum()
+                figures["weighted_positives"] = weights[rows & is_positive].sum()
             swaps.append(Swap.model_validate(figures))
     return swaps
 
 
-def _side(found: _Decisions, side: int, amounts: Floats | None, columns: Sequence[Segmentation]) -> Side:
-    codes = found.codes[side][found.is_decided]
-    approved = found.is_decided & (found.codes[side] == APPROVE)
-    risk = found.probability[approved]
+def _side(
+    found: _Decisions, side: int, weights: Floats | None, amounts: Floats | None, columns: Sequence[Segmentation]
+) -> Side:
+    codes = found.codes[side]
+    approved, w = codes == APPROVE, np.ones(len(codes)) if weights is None else weights
+    risk = (w * found.probability)[approved]
     return Side(
-        approval_rate=(codes == APPROVE).mean(),
-        referral_rate=(codes == REFER).mean(),
+        approval_rate=np.average(approved, weights=w),
+        referral_rate=np.average(codes == REFER, weights=w),
         expected_positives=risk.sum(),
         expected_loss=None if amounts is None else np.nansum(risk * amounts[approved]),
         rules=[RuleCount(name=name, rows=rows) for name, rows in found.rules[side].items()],
-        segments=[it for column in columns for it in _approvals(column, codes == APPROVE)],
+        segments=[it for column in columns for it in _approvals(column, approved, w)],
     )
 
 
-def _approvals(column: Segmentation, approved: Mask) -> list[SegmentApproval]:
-    rows, approvals = np.bincount(column.codes), np.bincount(column.codes, approved)
-    rates = {code: approvals[code] / rows[code] for code in np.flatnonzero(rows).tolist()}
+def _approvals(column: Segmentation, approved: Mask, weights: Floats) -> list[SegmentApproval]:
+    rows, totals, approvals = (np.bincount(column.codes, it) for it in (None, weights, weights * approved))
+    rates = {code: approvals[code] / totals[code] for code in np.flatnonzero(rows).tolist()}
     return [
         SegmentApproval(
             column=column.name,
@@ -229,7 +242,7 @@ def _approvals(column: Segmentation, approved: Mask) -> list[SegmentApproval]:
     ]
 
 
-def _caveats(model: Model, table: "Table", swaps: Sequence[Swap]) -> Iterator[Notice]:
+def _caveats(swaps: Sequence[Swap]) -> Iterator[Notice]:
     swapped_in = [it for it in swaps if it.is_in]
     rows, known = sum(it.rows for it in swapped_in), sum(it.outcomes for it in swapped_in)
     if 2 * known < rows:
@@ -238,9 +251,3 @@ def _caveats(model: Model, table: "Table", swaps: Sequence[Swap]) -> Iterator[No
             "version's own estimate, which little or nothing has tested."
         )
         yield Notice(code="swapped_in_untested", message=message)
-    if model.recipe.weight_column in table.columns:
-        message = (
-            f"Each row counts once, whatever its {quote(model.recipe.weight_column)}. If these rows are a sample by "
-            "outcome, the rates and the loss are not the book's."
-        )
-        yield Notice(code="weights_ignored", message=message)

@@ -88,11 +88,27 @@ def training_answers(model: Model, table: "Table") -> tuple[Answers, Mask]:
 
 
 def approval_rate(model: Model, table: "Table") -> float:
-    """Gives the share of a table's scorable rows that pass every rule which can be judged on it."""
-    verdicts = training_answers(model, table)[0].verdicts
-    if verdicts is None or not len(verdicts.decisions):
+    """Gives the weighted share of a table's scorable rows that pass every rule which can be judged on it."""
+    answers, is_scored = training_answers(model, table)
+    if answers.verdicts is None or not is_scored.any():
         return 0.0
-    return float(np.mean(~verdicts.listed[:, judgeable_rules(model, table)].any(axis=1)))
+    weights = book_weights(table, model.recipe, is_scored)
+    return float(np.average(~answers.verdicts.listed[:, judgeable_rules(model, table)].any(axis=1), weights=weights))
+
+
+def book_weights(table: "Table", recipe: Recipe, rows: Mask) -> Floats | None:
+    """Gives these rows' sampling weights with a mean of 1, if they have any.
+
+    Training asks no weight of a row that has no outcome, so one without a weight counts as the average.
+    """
+    table = derived.with_derived(table, recipe, [recipe.weight_column])
+    if (name := recipe.weight_column) is None or name not in table.columns:
+        return None
+    weights = table.numbers(name).values[rows]
+    if not (is_given := weights > 0).any():
+        return None
+    weights = weights / weights[is_given].max()
+    return np.where(is_given, weights / weights[is_given].mean(), 1.0)
 
 
 def judgeable_rules(model: Model, table: "Table") -> Mask:

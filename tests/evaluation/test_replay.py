@@ -1,5 +1,6 @@
 """A replay's figures are those of asking each version about each row."""
 
+import re
 from collections import Counter
 
 import polars as pl
@@ -55,6 +56,37 @@ def test_a_dataset_is_decided_as_predictions_are(service, name):
     assert found in ok(service.http.get("/v1/replays", params={"model": name}))["items"]
     assert service.http.delete(f"/v1/replays/{found['id']}").status_code == 204
     problem(service.http.get(f"/v1/replays/{found['id']}"), 404)
+
+
+def test_a_weighted_sample_is_replayed_as_the_book_that_it_stands_for(service):
+    sample = book(400, seed=13).with_columns(w=pl.when(status="good").then(3).otherwise(1))
+    whole = sample.select(pl.all().gather(pl.int_range(400).repeat_by("w").explode())).drop("w")
+    name = train(service, upload(service, sample), weight_column="w", protected=["sex"])["name"]
+    derive(service, name, policy=POLICY)
+    found, expected = (
+        replay(service, name, dataset=upload(service, it)["id"], amount="loan") for it in (sample, whole)
+    )
+    scale = len(sample) / len(whole)
+    assert found["rows"] == sum(it["rows"] for it in found["swaps"]) == 400
+    for ours, theirs in zip(found["swaps"], expected["swaps"], strict=True):
+        assert ours["mean_probability"] == pytest.approx(theirs["mean_probability"])
+        for field in ("outcomes", "positives"):
+            assert ours[f"weighted_{field}"] == pytest.approx(scale * theirs[field])
+    for ours, theirs in zip(found["sides"], expected["sides"], strict=True):
+        for field in ("approval_rate", "referral_rate", "expected_positives", "expected_loss"):
+            factor = scale if field.startswith("expected") else 1
+            assert ours[field] == pytest.approx(factor * theirs[field])
+        assert ours["segments"][1]["impact_ratio"] == pytest.approx(theirs["segments"][1]["impact_ratio"])
+    calibrated = service.run("/v1/calibrations", {"model": f"{name}@2", "method": {"type": "base_rate", "rate": 0.3}})
+    assert f"it approved {expected['sides'][0]['approval_rate']:.1%}" in said(calibrated)["decisions_change"]
+
+
+def test_training_rows_are_noticed_in_another_file(service, name):
+    mixed = pl.concat([BOOK, book().head(150)])
+    message = said(replay(service, name, dataset=upload(service, mixed)["id"]))["overlaps_training"]
+    # A few of the others equal a training row by chance.
+    assert 150 <= int(re.search(r"about (\d+) of the 550", message)[1]) < 170
+    assert "overlaps_training" not in said(replay(service, name, dataset=upload(service, BOOK)["id"]))
 
 
 def test_rows_that_a_version_refuses_are_left_out_of_every_figure(service, name):

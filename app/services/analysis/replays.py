@@ -19,6 +19,7 @@ from app.services.jobs.submission import AnyJob, Save, Task, Work
 from app.services.registry import datasets, loading, models
 from app.services.reports import Reports
 from app.storage import decisions
+from oddsmith.arrays import Mask
 from oddsmith.errors import InvalidError, Notice, listing, quote
 from oddsmith.evaluation.replay import DecidedBlock, check_columns, columns_to_summarise, replay
 from oddsmith.scoring.model import Model
@@ -27,6 +28,7 @@ from oddsmith.scoring.recipe import Recipe
 from oddsmith.tabular.profile import Column, Profile
 from oddsmith.training.checks import require_columns
 from oddsmith.training.derived import with_foreseen
+from oddsmith.training.preparation import cases_to_judge
 
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table
@@ -87,6 +89,7 @@ def _replay(work: Work, payload: ReplayPayload) -> Save:
     rows = _open(work, payload, tried, against)
     table = rows.open(columns_to_summarise(tried, against, payload.amount, payload.by))
     found = replay(_blocks(work, rows, tried, against), table, (tried, against), payload.amount, payload.by)
+    flattery = _rows_trained_on(work.context, payload, tried, rows, found.is_judged)
     findings = ReplayFindings(
         **payload.model_dump(include={"model", "against", "dataset", "amount"}),
         log=payload.log.name if payload.log else None,
@@ -97,7 +100,7 @@ def _replay(work: Work, payload: ReplayPayload) -> Save:
             ReplaySide(**dict(side), model=model)
             for side, model in zip(found.sides, (payload.model, payload.against), strict=True)
         ],
-        warnings=[*payload.warnings, *_ids_trained_on(work.context, payload.model, tried, rows), *found.warnings],
+        warnings=[*payload.warnings, *flattery, *found.warnings],
     )
     return REPORTS.saver(work, findings, payload.version_ids[0])
 
@@ -137,14 +140,28 @@ def _blocks(work: Work, rows: _Rows, *versions: Model) -> Iterator[list[DecidedB
         work.progress((offset + len(table)) / rows.profile.rows)
 
 
-def _ids_trained_on(context: Context, named: ModelId, model: Model, rows: _Rows) -> list[Notice]:
-    trained_on = TrainingRows.of(context, models.get(context, named.reference), model)
-    repeats = int(trained_on.has_known_id(rows.profile, rows.open).sum()) if trained_on else 0
+def _rows_trained_on(
+    context: Context, payload: ReplayPayload, model: Model, rows: _Rows, is_judged: Mask
+) -> list[Notice]:
+    """Looks by log id and, failing that, by the values in one block, so that memory stays bounded."""
+    name = payload.model.reference
+    trained_on = TrainingRows.of(context, models.get(context, name), model)
+    if trained_on is None or (payload.dataset and payload.dataset.sha256 == trained_on.dataset.sha256):
+        return []
+    if repeats := int(trained_on.has_known_id(rows.profile, rows.open).sum()):
+        which = f"{repeats:,} of these {rows.profile.rows:,} ids"
+    elif is_judged.any():
+        start, size = int(is_judged.argmax()), min(_BLOCK_ROWS, _BLOCK_CELLS // len(rows.profile.columns))
+        table = rows.open(None, start, size).filter(is_judged[start : start + size])
+        if not (overlap := trained_on.overlap(table, cases_to_judge(table, model)[0])):
+            return []
+        which = f"about {overlap.repeats:,} of the {len(table):,} rows that were checked"
+    else:
+        return []
     message = (
-        f"{named.reference} was trained on {repeats:,} of these {rows.profile.rows:,} ids, so their outcomes flatter "
-        "its decisions. The swaps and approval rates stand."
+        f"{name} was trained on {which}, so their outcomes flatter its decisions. The swaps and approval rates stand."
     )
-    return [Notice(code="overlaps_training", message=message)] if repeats else []
+    return [Notice(code="overlaps_training", message=message)]
 
 
 def _with_derivable(columns: Sequence[Column], version: ModelVersion) -> Mapping[str, Column]:

@@ -64,12 +64,16 @@ class TrainingRows:
     def overlap_warnings(self, name: str, dataset: Dataset, table: "Table", judged: Cases) -> list[Notice]:
         """Warns where these cases of the dataset's table repeat training rows, by their log ids or by their values."""
         is_known = self.has_known_id(dataset, lambda _: table)[judged.rows]
-        found, columns = None, {column.name: column for column in self.dataset.columns}
+        found = None
         if not is_known.all():
             rest = judged.take(np.flatnonzero(~is_known)) if is_known.any() else judged
-            found = find_overlap(self.model, rest, table, columns, self._read)
+            found = self.overlap(table, rest)
         overlap = (found or Overlap())._replace(same_ids=int(is_known.sum()))
         return [overlap_warning(overlap, len(judged), name)] if any(overlap) else []
+
+    def overlap(self, table: "Table", judged: Cases) -> Overlap | None:
+        """Finds training rows among these cases of another table, by their values."""
+        return find_overlap(self.model, judged, table, {it.name: it for it in self.dataset.columns}, self._read)
 
     def has_known_id(self, other: Profile, read: Callable[[list[str]], "Table"]) -> Mask:
         """Says which rows of another table have a log id that was trained on. `read` gives its columns."""
