@@ -68,6 +68,20 @@ def test_columns_that_change_over_time_are_unstable_and_a_changing_bad_rate_is_n
     assert sum(it.positives for it in found.periods) == found.positives == columns["bad"].sum()
 
 
+@pytest.mark.parametrize("weight_of_the_good", [0.1, 10])
+def test_weights_by_outcome_neither_fake_a_change_nor_hide_one(weight_of_the_good):
+    random, rows = np.random.default_rng(2), 2500
+    day, reverses = np.arange(rows) * 730 // rows, random.normal(size=rows)
+    bad = draw(random, -1 + np.where(day < 365, 0.6, -0.6) * reverses)
+    columns = {f"n{index}": random.normal(size=rows) for index in range(10)} | {
+        "opened": (np.datetime64("2024-01-01") + day).astype(str),
+        "reverses": reverses,
+        "w": np.where(bad, 1, weight_of_the_good),
+        "bad": bad * 1,
+    }
+    assert flags(screened(columns, date_column="opened", weight_column="w")) == {"reverses": ["unstable"]}
+
+
 @pytest.mark.parametrize(
     ("classes", "spec", "message"),
     [(3, {}, "two classes"), (2, {"date_column": "x"}, "does not hold dates"), (2, {"period": "year"}, "date_column")],
@@ -80,4 +94,7 @@ def test_what_cannot_be_screened_is_refused(classes, spec, message):
 def test_sensitive_names():
     sensitive = ["SEX", "applicantGender", "derived_race", "MaritalStatus", "personal_status_and_sex", "RELIGION2"]
     innocent = ["age", "grace_days", "Sussex", "black_list", "single_family", "trace", "foreign_currency"]
+    sensitive += ["Geschlecht", "SEXO", "EstadoCivil", "nationalité", "Staatsangehörigkeit", "PŁEĆ", "Пол", "Giới tính"]
+    sensitive += ["Семейное_положение", "客户性别", "성별", "Φύλο", "الجنسية", "लिंग", "KYCGender"]
+    innocent += ["genre", "steigender_umsatz", "Полис", "пол года", "статья", "estado", "national_id", "收入", "razon"]
     assert [name for name in sensitive + innocent if sensitive_subject(name)] == sensitive

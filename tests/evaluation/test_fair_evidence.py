@@ -20,6 +20,7 @@ def test_the_approved_alone_name_no_winner(service, loans):
     subset = ok(service.http.post(f"/v1/datasets/{snapshot['id']}/subsets", json=known), 201)
     assert "approved_only" in said(train(service, subset, name=name, classifier={"type": "lda"}))
     assert "approved_only" in said(service.run("/v1/monitoring-reports", {"model": name}))
+    assert "approved_only" in said(service.run("/v1/screenings", {"dataset": subset["id"], "target": "status"}))
     comparison = service.run("/v1/comparisons", {"models": [f"{name}@1", f"{name}@2"], "method": on(subset)})
     assert [(it["beyond_noise"], it["verdict"][:9]) for it in comparison["ranking"]] == [(None, "No winner")] * 2
     assert "ranks first" not in visit(service, f"/comparisons/{comparison['id']}").text

@@ -12,6 +12,7 @@ from app.services.records import page_of, resource_fields
 from app.services.registry import datasets
 from app.services.reports import Reports
 from app.storage.tables import ReportRow
+from oddsmith.evaluation import outcome_bias
 from oddsmith.training.building.screened import ScreeningSpec, check
 
 REPORTS = Reports("screening", Screening)
@@ -44,6 +45,7 @@ def _screen(work: Work, payload: ScreeningPayload) -> Save:
 
     table = datasets.open_table(work.context, payload.dataset.id)
     found = screen(table, payload.spec, work.context.settings, work.progress)
+    found.warnings += outcome_bias.inherited(datasets.get(work.context, payload.dataset.id).warnings)
     return REPORTS.saver(work, ScreeningFindings(**dict(found), dataset=payload.dataset), None)
 
 

@@ -16,17 +16,21 @@ LARGE_CHANGE = 0.1  # in the variance of the change in weights of evidence
 def instability(cells: Ints, outcomes: Outcomes, period: Ints, periods: Sequence[str]) -> str | None:
     """Says how a column's `cells` (n,) change over each row's `period` (n,), if by much and beyond chance."""
     size = int(cells.max()) + 1
-    totals = outcomes.totals(period * size + cells, len(periods) * size)[:, :2].reshape(len(periods), size, 2)
-    totals = totals[totals.any(axis=(1, 2))][:, totals.any(axis=(0, 2))] * outcomes.evidence
+    index, shape = (period * size + cells) * 2 + outcomes.positive, (len(periods), size, 2)
+    totals, squares = (np.bincount(index, outcomes.weights**it, np.prod(shape)).reshape(shape) for it in (1, 2))
+    used = np.ix_(totals.any(axis=(1, 2)), totals.any(axis=(0, 2)))
+    totals, squares = totals[used], squares[used].sum(axis=0)
     if min(totals.shape[:2]) < 2:
         return None
-    shifts = _shifts(totals.sum(axis=2))
+    # A weighted total is as sure as a count of Σ w² / Σ w times fewer rows, and that differs by cell and by class.
+    shifts = _shifts(totals.sum(axis=2) / np.mean(squares.sum(axis=1) / totals.sum(axis=(0, 2))))
     if shifts.max() > LARGE_SHIFT:
         worst = periods[np.unique(period)[shifts.argmax()]]
         return f"Its values in {worst} differ from those of the other periods (stability index {shifts.max():.2f})."
     ends = totals.sum(axis=(1, 2)).cumsum()
     middle = int(np.abs(ends[:-1] - ends[-1] / 2).argmin()) + 1
-    if _effect_changes(totals[:middle].sum(axis=0), totals[middle:].sum(axis=0)):
+    counts = totals * np.divide(totals.sum(axis=0), squares, out=np.zeros_like(squares), where=squares > 0)
+    if _effect_changes(counts[:middle].sum(axis=0), counts[middle:].sum(axis=0)):
         return f"What it says of the outcome is different from {periods[np.unique(period)[middle]]} on."
     return None
 
