@@ -1,4 +1,4 @@
-"""Whether a two-class model's probabilities come true. The tests take the rows to be independent."""
+"""Whether a two-class model's probabilities come true."""
 
 import math
 from typing import NamedTuple
@@ -51,7 +51,9 @@ class _Residuals(NamedTuple):
         return _two_sided(self.z(along) or 0.0) < _CHANCE
 
 
-def check_calibration(tally: Tally, advice: str = _CALIBRATE) -> tuple[CalibrationTest, list[Notice]]:
+def check_calibration(
+    tally: Tally, advice: str = _CALIBRATE, design_effect: float = 1.0
+) -> tuple[CalibrationTest, list[Notice]]:
     """Tests a two-class tally, and warns when the level or the slope is off beyond chance and by enough to matter."""
     ((positive, ranking),) = tally.probabilities.items()
     sides = (ranking.positives, ranking.negatives)
@@ -65,6 +67,7 @@ def check_calibration(tally: Tally, advice: str = _CALIBRATE) -> tuple[Calibrati
         tested = cautious = _Residuals(weights * residuals, np.square(weights * residuals), tally.times_judged)
         if (least := weights * weights.min() * variances).sum() > tested.variances.sum():
             cautious = tested._replace(variances=least)
+    cautious = cautious._replace(variances=cautious.variances * design_effect)
 
     intercept, slope = fit_line(log_odds, y, weights) or (None, None)
     z = tested.z(1 - 2 * p)

@@ -41,7 +41,13 @@ class Paired:
             covariance_of_means(influences[:, rows], weights[rows]) * (weights[rows].sum() / weights.sum()) ** 2
             for rows in samples
         ]
-        self._covariances.append(np.sum(parts, axis=0))
+        covariance = np.sum(parts, axis=0)
+        if found.groups is not None:  # Then the groups are what was sampled.
+            for rows in samples:
+                influences[:, rows] -= np.average(influences[:, rows], axis=1, weights=weights[rows], keepdims=True)
+            covariance = np.atleast_2d(np.cov([np.bincount(found.groups, it * weights) for it in influences]))
+            covariance *= (found.groups.max() + 1) / weights.sum() ** 2
+        self._covariances.append(covariance)
 
     def interval(self, estimate: float, model: int, best: int) -> Interval | None:
         """For the figure of `model` less that of `best`. None if too few rows were judged."""

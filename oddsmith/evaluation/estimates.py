@@ -14,6 +14,7 @@ from oddsmith.evaluation.bootstrap import BootstrapErrors, bootstrap_errors
 from oddsmith.evaluation.calibration import CalibrationTest, check_calibration
 from oddsmith.evaluation.decisions import DecisionFigures, PolicyCollector
 from oddsmith.evaluation.grades import GradeTest, backtest
+from oddsmith.evaluation.groups import dependence_warning, design_effect
 from oddsmith.evaluation.judgement import Assessment, assess
 from oddsmith.evaluation.methods import OnDataset
 from oddsmith.evaluation.resampling import Resampler, Round
@@ -68,6 +69,7 @@ class Collector:
         self._model, self._cases = resampler.candidates[candidate]
         self._judged = np.zeros(len(self._cases), dtype=np.bool_)
         self._optimisms: list[float] = []
+        self._design_effect = 1.0
         self._segments = [SegmentCollector(each, self._tally) for each in segmentations]
         self._policy = PolicyCollector(self._model, self._cases, resampler.table) if self._model.policy else None
         self.tallies: list[Tally] = []
@@ -87,6 +89,10 @@ class Collector:
                 log_odds=predictions.log_odds if self.tallies[-1].unrounded else None,
             )
             list(parallel_map(lambda segments: segments.record(found, lean, decisions), self._segments))
+        if found.groups is not None and self._resampler.positive is not None:
+            errors = (found.y == self._resampler.positive) - predictions.probabilities[:, self._resampler.positive]
+            errors -= np.average(errors, weights=found.weights)
+            self._design_effect = design_effect(errors * (1 if found.weights is None else found.weights), found.groups)
         self._judged[found.rows] = True
         if found.optimisms:
             self._optimisms.append(found.optimisms[self._candidate])
@@ -95,28 +101,31 @@ class Collector:
     def conclude(self, warnings: Sequence[Notice] = ()) -> Result:
         if not self.tallies:
             raise InvalidError("nothing_held_out", "Every sample drew every row. Use more `samples`.")
-        resampler, model = self._resampler, self._model
+        resampler, model, effect = self._resampler, self._model, self._design_effect
         pooled = Tally.pool(self.tallies, rows=int(self._judged.sum()))
         is_positive = None if resampler.positive is None else self._cases.y == resampler.positive
         with ThreadPoolExecutor(cores() if pooled.counts.sum() >= _WORTH_THREADS else 1) as pool:
-            tested = None if resampler.positive is None else pool.submit(check_calibration, pooled)
+            tested = (
+                None if resampler.positive is None else pool.submit(check_calibration, pooled, design_effect=effect)
+            )
             threshold = self._threshold(pooled)
             assessed = pool.submit(assess, pooled, self.tallies, threshold, bootstrapped=resampler.is_bootstrap)
             by_column = pool.map(
                 lambda each: each.conclude(self._judged, is_positive, resampler.is_bootstrap), self._segments
             )
-        found, columns = assessed.result(), _with_findings(list(by_column))
+        found, columns = assessed.result(), _with_findings(list(by_column), effect)
         segments = list(chain.from_iterable(columns))
         differing = outlier_warning({it.name: (it.finding, tally) for it, tally in segments if it.finding})
         calibration, miscalibrated = tested.result() if tested else (None, [])
-        if miscalibrated and (column := next(filter(_explains_miscalibration, columns), None)):
+        if miscalibrated and (column := next((it for it in columns if _explains_miscalibration(it, effect)), None)):
             where = ", ".join(it.name for it, _ in column if it.finding)
             advice = f"The gap lies in {where}: the other rows show none, so do not adjust the whole model for it."
-            _, miscalibrated = check_calibration(pooled, advice)
+            _, miscalibrated = check_calibration(pooled, advice, effect)
         elif miscalibrated and model.calibration and not isinstance(resampler.method, OnDataset):
-            _, miscalibrated = check_calibration(pooled, _CALIBRATED_FOR_OTHER_ROWS)
+            _, miscalibrated = check_calibration(pooled, _CALIBRATED_FOR_OTHER_ROWS, effect)
         decisions, undecided = self._policy.conclude(pooled.times_judged) if self._policy else (None, [])
         found.warnings[:0] = [*warnings, *differing, *undecided, *resampler.warnings(self._candidate), *miscalibrated]
+        found.warnings += dependence_warning(effect, pooled.rows)
         estimate = Estimate(
             **dict(found),
             refits=resampler.refit_count,
@@ -148,17 +157,19 @@ class Collector:
         return bootstrap_errors(own.totals, out_of_bag, self._optimisms)
 
 
-def _with_findings(columns: list[list[tuple[Segment, Tally]]]) -> list[list[tuple[Segment, Tally]]]:
-    findings = find_outliers([[tally for _, tally in column] for column in columns])
+def _with_findings(columns: list[list[tuple[Segment, Tally]]], effect: float) -> list[list[tuple[Segment, Tally]]]:
+    findings = find_outliers([[tally for _, tally in column] for column in columns], effect)
     for (segment, _), finding in zip(chain(*columns), chain(*findings), strict=True):
         segment.finding = finding
     return columns
 
 
-def _explains_miscalibration(column: Sequence[tuple[Segment, Tally]]) -> bool:
+def _explains_miscalibration(column: Sequence[tuple[Segment, Tally]], effect: float) -> bool:
     """Says whether the probabilities come true once the column's outlying segments are set aside."""
     rest = [tally for segment, tally in column if not segment.finding]
-    return len(rest) < len(column) and not check_calibration(Tally.pool(rest, sum(each.rows for each in rest)))[1]
+    if len(rest) == len(column):
+        return False
+    return not check_calibration(Tally.pool(rest, sum(each.rows for each in rest)), design_effect=effect)[1]
 
 
 def has_chosen_threshold(model: Model) -> bool:

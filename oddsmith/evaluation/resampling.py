@@ -47,6 +47,8 @@ class Round:
     predictions: list[Predictions]
     optimisms: list[float]
     """Of a bootstrap sample: the refit's error on all rows, less its error on the sample."""
+    groups: Ints | None = None
+    """Each row's group, if the method keeps groups together."""
 
 
 class Resampler:
@@ -185,4 +187,5 @@ class Resampler:
 
     def _round(self, rows: Ints, predictions: list[Predictions], optimisms: Sequence[float] = ()) -> Round:
         weights = None if self.weights is None else self.weights[rows]
-        return Round(rows, self._y[rows], weights, predictions, list(optimisms))
+        groups = None if self._splits is None or self._splits.groups is None else self._splits.groups[rows]
+        return Round(rows, self._y[rows], weights, predictions, list(optimisms), groups)

@@ -75,11 +75,11 @@ class _Gap(NamedTuple):
     log_odds: Floats
 
 
-def find_outliers(columns: Sequence[Sequence[Tally]]) -> list[list[Finding | None]]:
-    """Returns a finding, or None, for each segment of each column."""
+def find_outliers(columns: Sequence[Sequence[Tally]], design_effect: float = 1.0) -> list[list[Finding | None]]:
+    """Returns a finding, or None, for each segment of each column. `design_effect` multiplies every variance."""
     segments = sum(map(len, columns))
     # A level can be off either way, and a slope only one: three tails for each segment.
-    least_z = -NormalDist().inv_cdf(_CHANCE / (3 * max(segments, 1)))
+    least_z = -NormalDist().inv_cdf(_CHANCE / (3 * max(segments, 1))) * math.sqrt(design_effect)
     return [_outliers_among(tallies, least_z) for tallies in columns]
 
 
