@@ -45,13 +45,20 @@ def train(
     limits: Limits,
     progress: Progress = no_progress,
     learn_from: Callable[[Cases, "Table"], Ints] | None = None,
+    group_column: str | None = None,
 ) -> Trained:
-    """`learn_from` chooses the positions of the cases to train on, where some are to be held out."""
+    """`learn_from` chooses the positions of the cases to train on, where some are to be held out.
+
+    `group_column` is a validation's. Its refits keep those rows together, so the model that they speak for must too.
+    """
     columns, missing_values = list(table.columns.values()), table.missing_values
     recipe = roles.with_sensitive_protected(recipe, columns)
     checks.check(recipe, columns, len(table), limits, missing_values)
     cases, warnings = prepare(table, recipe, limits)
     checks.check_direction(recipe, cases.classes)
+    if group_column:
+        codes = derived.with_derived(table, recipe, [group_column]).labels(group_column).codes[cases.rows]
+        cases = cases.grouped_by(np.unique(codes, return_inverse=True)[1])
     if learn_from:
         cases = cases.take(learn_from(cases, derived.with_derived(table, recipe)))
     if not recipe.is_automatic:  # `auto` treats the features that a user named differently from the others.

@@ -29,3 +29,11 @@ def test_copies_do_not_narrow_the_gap_between_two_models(service):
         return np.ptp(ranking[1]["difference"]["interval"])
 
     assert width(9, BY_CUSTOMER) == pytest.approx(width(1, {"type": "cross_validation", "folds": 5}), rel=0.15)
+
+
+def test_the_stored_model_keeps_together_the_groups_that_it_is_validated_by(service):
+    noise = {f"n{index}": np.random.default_rng(index).normal(size=300).round(3).repeat(8) for index in range(4)}
+    dataset = upload(service, customers(8).with_columns(**noise).drop("sex"))
+    version = service.train(dataset, "status", classifier={"type": "auto"}, validate=BY_CUSTOMER | {"folds": 2})
+    assert "x" in version["features"]
+    assert version["training"]["metrics"]["auc"] < 0.85  # Customers learnt by heart give nearly 1.

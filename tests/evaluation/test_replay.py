@@ -77,6 +77,8 @@ def test_a_weighted_sample_is_replayed_as_the_book_that_it_stands_for(service):
             factor = scale if field.startswith("expected") else 1
             assert ours[field] == pytest.approx(factor * theirs[field])
         assert ours["segments"][1]["impact_ratio"] == pytest.approx(theirs["segments"][1]["impact_ratio"])
+    ours, theirs = (visit(service, f"/replays/{it['id']}").tables["Swaps"] for it in (found, expected))
+    assert [row[-1] for row in ours] == [row[-1] for row in theirs]
     calibrated = service.run("/v1/calibrations", {"model": f"{name}@2", "method": {"type": "base_rate", "rate": 0.3}})
     assert f"it approved {expected['sides'][0]['approval_rate']:.1%}" in said(calibrated)["decisions_change"]
 

@@ -18,6 +18,7 @@ from app.services.registry.additions import NewVersion
 from app.services.registry.descriptions import describe
 from oddsmith.evaluation import held_out, outcome_bias
 from oddsmith.evaluation.judgement import assess_training
+from oddsmith.evaluation.methods import CrossValidation
 from oddsmith.parallel import part_of
 from oddsmith.scoring.model import Model
 from oddsmith.scoring.plan import require_two_classes
@@ -36,6 +37,7 @@ class TrainingPayload(BaseModel):
     recipe: Recipe
     promote: bool
     plan: validation.Plan | None = None
+    group_column: str | None = None
     documentation: Documentation = Documentation()
     calibrate: ToBaseRate | ToOutcomes | None = None
     calibrate_on: DatasetId | None = None
@@ -46,6 +48,9 @@ def start(context: Context, caller: Caller, request: TrainingRequest) -> AnyJob:
         promote = aliases.may_promote(session, caller, request.name, asked=request.promote)
         dataset = datasets.as_reply(datasets.find(session, request.dataset))
     recipe = derived.for_dataset(request.recipe(), dataset.column_names)
+    group_column = request.validate_.group_column if isinstance(request.validate_, CrossValidation) else None
+    if group_column and not recipe.features and group_column not in (*recipe.exclude, recipe.target):
+        recipe = recipe.model_copy(update={"exclude": [*recipe.exclude, group_column]})
     resolved = checks.check(recipe, dataset.columns, dataset.rows, context.settings, dataset.reading.missing_values)
     plan = validation.plan(context, request.validate_, resolved, dataset, refit=request.refit)
     calibrate_on = (
@@ -59,6 +64,7 @@ def start(context: Context, caller: Caller, request: TrainingRequest) -> AnyJob:
         recipe=recipe,
         promote=promote,
         plan=plan,
+        group_column=group_column,
         documentation=Documentation(purpose=request.purpose, limitations=request.limitations),
     )
     return submission.submit(context, caller, TASK, request, payload)
@@ -72,6 +78,7 @@ def _train(work: Work, payload: TrainingPayload) -> Save:
         context.settings,
         part_of(work.progress, 0, fitting_share),
         held_out.chooser(payload.plan.held_out if payload.plan else None),
+        payload.group_column,
     )
     if payload.calibrate:
         model = _calibrated(context, model, payload.calibrate, payload)
