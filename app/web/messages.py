@@ -31,6 +31,21 @@ _COMPLAINTS = {
 _OTHER_COMPLAINT = "{given} cannot be used here."
 # A file with no lines has its rows counted from 0. A sheet's are counted from 1.
 _ROW_FROM_ZERO = re.compile(r"(?:(?<=^Row )|(?<= in row ))[0-9]{1,12}\b(?! of sheet)")
+# Advice whose grammar, or whose very sense, would not survive a swap of each term for its label.
+_PHRASES = {
+    r" `errors` lists [^.]*\.": "",
+    r"add it to `exclude`": "untick it under `features`",
+    r"with `missing`\.": "with the test “is missing”.",
+    r"out of `keep`": "out of the other columns to keep",
+    r"named in `keep`": "ticked under `select.keep`",
+    r"`(\w+)`(?= column\b)": r"'\1'",
+    r"`(\w+)`(?= (its|a|such|dataset|model|kernel)\b)": r"\1",
+    r"give (?=`types=)": "upload it again with ",
+    r"`types=([^`]*):(\w+)`": r"'\1' as `\2` under `types`",
+    r"\bGive (?=`\w+=)": "Upload it with ",
+    r"\bgive (?=`\w+=)": "upload it with ",
+    r"\bgive (?:the )?(?=`(?!spline|pool))": "set ",
+}
 _ADJECTIVES = {"monotone": "given a direction", "protected": "protected", "special": "special", "live": "live"}
 
 
@@ -65,6 +80,8 @@ def prose(message: str) -> Markup:
         titles = (_terms().get(it, it) for it in (name, *(it.strip('"') for it in values)))
         return verb + " set to ".join(f"“{escape(title)}”" for title in titles)
 
+    for pattern, words in _PHRASES.items():
+        message = re.sub(pattern, words, message)
     message = _ROW_FROM_ZERO.sub(lambda found: str(int(found[0]) + 1), message)
     return Markup(re.sub(r"(\b(?:is|are|be|as) )?`([^`]+)`", in_words, str(escape(message))))
 

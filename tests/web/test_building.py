@@ -122,3 +122,14 @@ def test_users_text_stays_text_in_the_screening_and_the_editors(service):
         assert not {"img", "b"} & {tag for tag, _ in page.tags}
     again = shown(service, send(service, form, dataset["id"], {"method": "none"}))
     assert again["recipe"]["transforms"] == card["recipe"]["transforms"]
+
+
+def test_a_leak_is_to_be_unticked_and_not_added_to_the_features(service, book):
+    page = train(service, book, {"features": ["2", "6"], "method": "none"})
+    assert "known when the decision is made, untick it under “Features”" in page.text
+
+
+def test_a_refusal_lists_only_the_first_faulty_cells(service, book):
+    page = train(service, book, {"weight_column": "3"})
+    assert page.text.count("debt: A weight must be a number above 0") == 10
+    assert "errors lists" not in page.text

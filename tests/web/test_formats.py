@@ -22,7 +22,7 @@ from app.web import formats
             'Set `positive_class`, or `missing: "drop"`',
             "Set “Bad outcome”, or “Missing values” set to “Leave out incomplete rows”",
         ),
-        (formats.prose, "Use `types=<b>:date`", "Use “Column types” set to “&lt;b&gt;:date”"),
+        (formats.prose, "Use `types=<b>:date`", "Use &#39;&lt;b&gt;&#39; as “Date” under “Column types”"),
         (formats.duration, 125.7, "2:05"),
     ],
 )
@@ -34,6 +34,10 @@ def test_how_a_value_is_written(write, value, text):
     ("message", "shown"),
     [
         ("It is `monotone`, which `knn` cannot promise.", "It is given a direction, which “"),
+        ("The `error` column says why.", "The &#39;error&#39; column says why."),
+        ("Choose them with `missing`.", "Choose them with the test “is missing”."),
+        ("From a date, `derive` a number.", "From a date, derive a number."),
+        ("If it is a title, give `header_row`.", "If it is a title, set “Header row”."),
         ("Row 0, column y: no.", "Row 1, column y: no."),
         ("It is numeric, but in row 9 it is not.", "It is numeric, but in row 10 it is not."),
         ("Row 3 of sheet A has none.", "Row 3 of sheet A has none."),

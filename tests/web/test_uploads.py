@@ -59,7 +59,7 @@ def test_a_post_with_no_file_is_refused(service):
 def test_lines_that_do_not_fit_are_skipped_as_advised_and_listed(service):
     content = gzip.compress(b"Loans of May\nx;y;z\n" + b"1,5;a;1\n2,5;b;2\n" * 30 + b"1;2;3;4\n" + b"3,5;a;3\n" * 5)
     refused = upload(service, content, status=422)
-    assert "give “Skip lines that do not fit”" in refused.text
+    assert "set “Skip lines that do not fit”" in refused.text
     page = upload(service, content, {"skip_bad_lines": "true"}, form=refused)
     for fact in ("Formatcsv, in gzip", "Delimitersemicolon", "Decimal markcomma", "Headerline 2"):
         assert fact in page.text
