@@ -186,3 +186,14 @@ def test_the_columns_to_copy_follow_the_file_to_be_scored(service, card, open_pa
     page.get_by_label("Copy account").check()
     press(page, "Score the file")
     assert "K-2" in page.request.get(service.url + page.get_by_role("link", name="CSV").get_attribute("href")).text()
+
+
+def test_a_stray_value_or_an_identifier_stops_neither_the_screening_nor_a_training_on_all(service, open_page):
+    dataset = service.upload(loans(200) + b"\nA-200,2024-12-31,unknown,0.5,own,f,5,good")
+    page = open_page(f"{service.url}/datasets/{dataset['id']}")
+    pick_outcome(page, "status")
+    expect(page.locator("#screening")).to_contain_text("of 201 rows")
+    expect(page.locator("#column-2")).to_contain_text("It has 1 stray value")
+    press(page, "Tick all")
+    choose_method(page, "logistic")
+    assert train(page)["features"] == ["debt", "home", "weight"]

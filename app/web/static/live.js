@@ -111,7 +111,9 @@ function browse(form) {
       Object.assign(order, { column, sign: column === order.column ? -order.sign : Number(target.dataset.sorts) });
       arrange();
     } else if ("ticks" in target.dataset) {
-      for (const box of all("tr:not([hidden]) [name=features]", form)) box.checked = target.dataset.ticks === "all";
+      // An identifier, say, is ticked only by itself, since it would stop the training.
+      const ticks = target.dataset.ticks === "all";
+      for (const box of all(`tr${ticks ? "[data-ready]" : ""}:not([hidden]) [name=features]`, form)) box.checked = ticks;
       target.dispatchEvent(new Event("change", { bubbles: true }));
     }
   });

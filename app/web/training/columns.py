@@ -50,6 +50,11 @@ class Columns:
             and (it.type == "numeric" or (it.distinct or 0) <= self.limits.max_levels)
         ]
 
+    @cached_property
+    def ready(self) -> list[str]:
+        """The usual ones, less those whose stray values would stop a training."""
+        return [position for position in self.usual if not self.at[position].strays]
+
     def names(self, positions: Iterable[str]) -> list[str]:
         """Name the columns at these positions, less any derived one that is not yet, or no longer, sound."""
         chosen = set(positions)

@@ -95,8 +95,8 @@ async def _filled(context: Context, dataset: Dataset, asked: dict[str, Any]) -> 
 
 
 def _first_fields(context: Context, columns: Columns) -> Fields:
-    """Tick the usual features. A snapshot of a log starts with its model's outcome too."""
-    fields = [("features", position) for position in columns.usual]
+    """Tick the features that can be trained on. A snapshot of a log starts with its model's outcome too."""
+    fields = [("features", position) for position in columns.ready]
     if logged := names.logged_model(context, columns.dataset):
         fields += columns.outcome_fields(logged.target, logged.positive_class)
     return Fields(fields)

@@ -78,9 +78,11 @@ def with_flags_heeded(columns: Columns, fields: Fields, screening: Screening) ->
 
 def _request(columns: Columns, fields: Fields) -> ScreeningRequest:
     dates = [it.name for it in columns.at.values() if it.type == "date" and it.earliest]
+    target = columns.at[fields["target"]]
     asked = {
         "dataset": columns.dataset.id,
-        "target": columns.at[fields["target"]].name,
+        "target": target.name,
+        "exclude": [it.name for it in columns.at.values() if it.strays and it is not target],
         "positive_class": columns.positive_class(fields),
         "derive": expressions_of(columns.derivations),
         "weight_column": next(iter(columns.names(fields.getlist("weight_column"))), None),
