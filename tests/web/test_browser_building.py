@@ -197,3 +197,13 @@ def test_a_stray_value_or_an_identifier_stops_neither_the_screening_nor_a_traini
     press(page, "Tick all")
     choose_method(page, "logistic")
     assert train(page)["features"] == ["debt", "home", "weight"]
+
+
+def test_on_a_phone_the_columns_are_sorted_and_a_cases_points_fit(service, book, card, open_page):
+    page = open_page(f"{service.url}/datasets/{book['id']}", viewport={"width": 300, "height": 700})
+    pick_outcome(page, "status")
+    page.locator(".stacked").get_by_role("button", name="Missing").click()
+    assert cells(page, "Columns")[0][1] == "income"
+    page.goto(f"{service.url}/models/{card['name']}#case")
+    press(page, "Score this case")
+    expect(page.locator("#answer .stacked")).to_be_visible()

@@ -145,6 +145,7 @@ function answerInPlace(form) {
       const answer = page.getElementById("answer");
       if (!answer && response.redirected) return location.assign(response.url + (fields.get("then") ? "#file" : ""));
       if (edits === editsWhenAsked || !response.ok) place.replaceChildren(...answer.children);
+      all(".scroll", place).forEach(stackIfTooWide);
       for (const part of all("[data-opens-on-refusal]", form)) part.open = true;
       place.scrollIntoView({ block: "nearest" });
     } catch {
