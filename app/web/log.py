@@ -13,13 +13,15 @@ from app.schemas.decisions import LogRequest, OutcomesRequest, SnapshotRequest
 from app.services.decisions import entries, holders, log, outcomes, snapshots
 from app.services.registry import models
 from app.web import offers
-from app.web.entries import typed_value
+from app.web.entries import as_typed_words, typed_value, typed_words
 from app.web.forms import TheFields, TheSender, validated
 from app.web.jobs import watch
 from app.web.messages import at_controls
 from app.web.rendering import redirect, render
 from app.web.route import PageRoute, new_page_router
 from oddsmith.errors import ConflictError, InvalidError, OddsmithError, quote
+from oddsmith.scoring.recipe import Recipe
+from oddsmith.training.derived import target_columns
 
 
 class LogRoute(PageRoute):
@@ -45,7 +47,7 @@ def start(context: TheContext, caller: TheCaller, request: Request, name: str, f
     asked = {
         "id_column": fields.get("id_column", "").strip(),
         "retention_days": typed_value(days),
-        "keep": [line.strip() for line in fields.get("keep", "").splitlines() if line.strip()],
+        "keep": typed_words(fields.get("keep", "")),
         "confirm": fields.get("confirmed") == days,
     }
     try:
@@ -105,14 +107,17 @@ def _page(request: Request, error: OddsmithError | None = None, **found: object)
     context, name = request.scope["context"], request.path_params["name"]
     newest = models.get(context, f"{name.partition('@')[0]}@{models.LATEST}")
     model = models.get(context, newest.name) if newest.live_version else newest
-    settings = log.get(context, model.reference)
+    settings, recipe = log.get(context, model.reference), Recipe.model_validate(model.recipe)
     values = {"model": model, "log": settings, "decisions": None, "erased": None, "stored": None} | found
     return render(
         request,
         "log.html",
         error,
         recent=entries.recent(context, model.reference, Paging(limit=_LISTED)).items if settings.rows else [],
-        offer=offers.with_columns(context, [settings.id_column or "", model.target]),
+        offer=offers.with_columns(
+            context, lambda present: [settings.id_column or "", *target_columns(recipe, present)]
+        ),
+        kept=as_typed_words(settings.keep),
         uploaded=request.query_params.get("dataset"),
         **values,
     )

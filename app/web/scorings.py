@@ -44,7 +44,7 @@ def score_file(context: TheContext, caller: TheSender, request: Request, ref: st
 
 def _page(context: Context, request: Request, ref: str, fields: Fields, error: OddsmithError | None = None) -> Response:
     model = models.get(context, ref)
-    offer = offers.with_columns(context, [it.name for it in model.inputs])
+    offer = offers.with_columns(context, lambda _: model.input_names)
     chosen = next((it for it in offer.usable if it.id == fields.get("dataset")), next(iter(offer.usable), None))
     done = scorings.REPORTS.page(context, Paging(limit=_LISTED), model.reference).items
     return render(request, "score.html", error, model=model, fields=fields, offer=offer, chosen=chosen, scorings=done)

@@ -103,3 +103,18 @@ def test_erasing_lists_what_still_holds_the_id(service, book, logged):
     erased = send(service, send(service, logged[1], "look-up", {"id": "A-1"}), "erase")
     assert f"the dataset {book['name']}, in id" in erased.text
     assert "Turned away: 1 outcome" in send(service, erased, "outcomes", {"outcomes": "A-1, bad"}).text
+
+
+def test_columns_to_keep_are_parted_by_commas(service, logged):
+    page = send(service, logged[1], "settings", {"keep": 'shop, sales channel, "a, b"'})
+    page = send(service, page, "settings")
+    assert ok(service.http.get("/v1" + page.url.path))["keep"] == ["shop", "sales channel", "a, b"]
+
+
+def test_a_file_with_the_source_of_a_derived_outcome_is_offered(service, book):
+    name = service.train(book, "lost", derive={"lost": "status = 'bad'"}, features=["debt"])["name"]
+    ok(service.http.put(f"/v1/models/{name}/log", json={"id_column": "id"}))
+    file = service.upload(b"id,status\nA-1,bad\nA-2,good\n")
+    page = visit(service, f"/models/{name}/log", dataset=file["id"])
+    assert "with the columns id, status" in page.text
+    assert "2 of ids that have no decision yet" in send(service, page, "outcomes").text
