@@ -49,6 +49,8 @@ FIELDS = {
     "models": "Models to compare",
     "metric": "Rank by",
     "folds": "Folds",
+    "repeats": "Repeats",
+    "fold_column": "Take the folds from",
     "group_column": "Keep rows together by",
     "fraction": "Share held out",
     "samples": "Samples",

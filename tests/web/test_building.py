@@ -133,3 +133,18 @@ def test_a_refusal_lists_only_the_first_faulty_cells(service, book):
     page = train(service, book, {"weight_column": "3"})
     assert page.text.count("debt: A weight must be a number above 0") == 10
     assert "errors lists" not in page.text
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"type": "cross_validation", "folds": 2, "repeats": 2, "seed": 4},
+        {"type": "cross_validation", "fold_column": "home"},
+        {"type": "holdout", "seed": 4},
+    ],
+)
+def test_training_again_validates_on_the_same_rows(service, book, method):
+    first = service.train(book, "status", features=["debt"], validate=method)
+    again = shown(service, send(service, visit(service, f"/datasets/{book['id']}", like=first["name"]), book["id"]))
+    before, after = (ok(service.http.get(f"/v1/evaluations/{it['evaluation']}")) for it in (first, again))
+    assert (after["method"], after["metrics"]) == (before["method"], before["metrics"])
