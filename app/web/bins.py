@@ -14,7 +14,7 @@ from app.schemas.models import ModelVersion, TrainingRequest
 from app.services.context import Context
 from app.services.previews import bins
 from app.services.registry import models, training
-from app.web.entries import typed_value
+from app.web.entries import typed_value, without_percent
 from app.web.forms import NO_FIELDS, Fields, TheFields, TheSender, picked, typed_rows, validated
 from app.web.jobs import watch
 from app.web.rendering import render
@@ -47,7 +47,7 @@ async def preview_bins(context: TheContext, request: Request, ref: str, fields: 
     card = await _card(context, ref)
     edited, wanted = (picked(card.features, fields.get(it), "feature") for it in ("edited", "feature"))
     try:
-        edits = _edits(fields, edited)
+        edits = _edits(fields, edited, is_done=wanted != edited)
         typed = fields if wanted == edited and "do" not in fields else NO_FIELDS
         return await _page(context, request, card, edits, wanted, typed)
     except InvalidError as error:
@@ -59,7 +59,7 @@ async def train_bins(context: TheContext, caller: TheSender, request: Request, r
     card = await _card(context, ref)
     edited = picked(card.features, fields.get("edited"), "feature")
     try:
-        if not (edits := _edits(fields, edited)):
+        if not (edits := _edits(fields, edited, is_done=True)):
             raise InvalidError("no_change", "No bin has been changed, so no version was made.")
         return watch(
             await anyio.to_thread.run_sync(lambda: training.start(context, caller, _request(context, card, edits)))
@@ -77,9 +77,13 @@ async def _card(context: Context, ref: str) -> ModelVersion:
     return version
 
 
-def _edits(fields: Fields, feature: str) -> dict[str, Steps]:
-    """Add to the earlier edits whatever has been typed, chosen or pressed since the feature was drawn."""
-    state, (deed, _, subject) = validated(_State, fields), fields.get("do", "").partition(" ")
+def _edits(fields: Fields, feature: str, *, is_done: bool) -> dict[str, Steps]:
+    """Add to the earlier edits whatever has been typed, chosen or pressed since the feature was drawn.
+
+    Once the user is done with the feature, a cut that was typed but not yet added counts too.
+    """
+    unpressed = "add" if is_done and "new_cut" in fields else ""
+    state, (deed, _, subject) = validated(_State, fields), fields.get("do", unpressed).partition(" ")
     if deed == "reset":
         return {name: steps for name, steps in state.edits.items() if name != feature}
     steps = _groups(fields) if "group" in fields else _cuts(fields, deed, subject)
@@ -106,7 +110,7 @@ def _cuts(fields: Fields, deed: str = "", subject: str = "") -> Steps:
 
 
 def _number(text: str) -> float:
-    if isinstance(value := typed_value(text), bool) or not isinstance(value, int | float):
+    if isinstance(value := typed_value(without_percent(text)), bool) or not isinstance(value, int | float):
         raise InvalidError("invalid_cut", f"{quote(text)} is not a number." if text else "Fill in the cut.")
     return value
 

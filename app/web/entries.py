@@ -48,6 +48,15 @@ def typed_list(text: str) -> list[object]:
     return values
 
 
+def without_percent(text: str) -> str:
+    """Refuse a percent sign in a value of a column, where 10% may be held as 10 or as 0.1."""
+    if "%" in text:
+        raise InvalidError(
+            "ambiguous_number", f"Write {quote(text)} as the column's rows show it, with no percent sign."
+        )
+    return text
+
+
 def typed_words(text: str) -> list[str]:
     """Read words or codes parted by commas, semicolons or line ends, and numbers parted by spaces too.
 

@@ -148,3 +148,12 @@ def test_training_again_validates_on_the_same_rows(service, book, method):
     again = shown(service, send(service, visit(service, f"/datasets/{book['id']}", like=first["name"]), book["id"]))
     before, after = (ok(service.http.get(f"/v1/evaluations/{it['evaluation']}")) for it in (first, again))
     assert (after["method"], after["metrics"]) == (before["method"], before["metrics"])
+
+
+def test_a_cut_takes_no_percent_sign_and_one_left_in_its_box_is_trained(service, book):
+    assert "with no percent sign" in train(service, book, {"cuts.2": "40% 60%"}, 422).text
+    name = service.train(book, "status", features=["income"], classifier={"type": "scorecard"})["name"]
+    page = visit(service, f"/models/{name}/bins")
+    assert "with no percent sign" in preview(service, page, "bins", {"cut.0.value": "30%"}, 422).text
+    made = shown(service, send(service, page, "bins", {"new_cut": "51.25"}))
+    assert 51.25 in made["recipe"]["transforms"]["income"]["cuts"]

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from app.web.entries import as_typed, as_typed_list, as_typed_words, typed_list, typed_value, typed_words
+from app.web.entries import (
+    as_typed,
+    as_typed_list,
+    as_typed_words,
+    typed_list,
+    typed_value,
+    typed_words,
+    without_percent,
+)
 from app.web.forms import Fields
 from oddsmith.scoring.transforms.settings import TRAITS
 
@@ -23,7 +31,7 @@ def fields_of(position: str, steps: Mapping[str, Any]) -> Iterator[tuple[str, st
 def _read(step: str, text: str) -> object:
     match TRAITS[step].entry:
         case "numbers":
-            return typed_list(text)
+            return typed_list(text if step == "clip" else without_percent(text))
         case "groups" if not text.startswith("[["):
             return [typed_words(group) for group in re.findall(r'(?:"[^"]*"|[^;])+', text)]
         case _:
