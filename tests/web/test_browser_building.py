@@ -207,3 +207,10 @@ def test_on_a_phone_the_columns_are_sorted_and_a_cases_points_fit(service, book,
     page.goto(f"{service.url}/models/{card['name']}#case")
     press(page, "Score this case")
     expect(page.locator("#answer .stacked")).to_be_visible()
+
+
+def test_a_change_that_is_still_being_drawn_is_trained(service, card, open_page):
+    page = open_page(f"{service.url}/models/{card['name']}/bins?feature=income")
+    cuts = page.locator(".cut input:visible").count()
+    page.locator("[aria-label='Split bin 1'], .commit button").evaluate_all("both => both.forEach(it => it.click())")
+    assert len(version_shown(page)["recipe"]["transforms"]["income"]["cuts"]) == cuts + 1

@@ -29,6 +29,7 @@ function morph(node, model) {
 function keepLive(form) {
   const address = form.getAttribute("data-live"); // A control named `dataset` hides the form's own.
   let latest = 0;
+  let pressing = null;
   // The history entry holds the choices, since a browser cannot restore a form that has been drawn again.
   const remember = () => history.replaceState({ ...history.state, [form.id]: contentsOf(form) }, "");
 
@@ -55,6 +56,10 @@ function keepLive(form) {
     if (turn === latest) form.removeAttribute("data-busy");
   }
 
+  function press(button) {
+    const mine = (pressing = refresh(button).finally(() => pressing === mine && (pressing = null)));
+  }
+
   async function restore(contents) {
     form.inert = true;
     await draw(contents, () => true);
@@ -69,16 +74,17 @@ function keepLive(form) {
     });
   }
   form.addEventListener("submit", (event) => {
-    if (event.submitter?.getAttribute("formaction") !== address) return;
-    event.preventDefault();
-    refresh(event.submitter);
+    const isEdit = event.submitter?.getAttribute("formaction") === address;
+    if (isEdit || pressing) event.preventDefault();
+    if (isEdit) press(event.submitter);
+    else pressing?.then(() => form.requestSubmit()); // The form holds a pressed change only once it is drawn again.
   });
   // Where something is being tried out, Enter must not save it.
   form.addEventListener("keydown", (event) => {
     if (!event.target.matches("[data-trial] input, [type=search]")) return;
     const button = event.target.closest("td, .actions")?.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
     if (button || event.key === "Enter") event.preventDefault();
-    if (button) refresh(button);
+    if (button) press(button);
     else if (event.key === "Enter") refresh();
   });
   if (history.state?.[form.id]) restore(history.state[form.id]);
