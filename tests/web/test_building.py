@@ -157,3 +157,12 @@ def test_a_cut_takes_no_percent_sign_and_one_left_in_its_box_is_trained(service,
     assert "with no percent sign" in preview(service, page, "bins", {"cut.0.value": "30%"}, 422).text
     made = shown(service, send(service, page, "bins", {"new_cut": "51.25"}))
     assert 51.25 in made["recipe"]["transforms"]["income"]["cuts"]
+
+
+def test_a_subset_takes_a_list_with_commas_and_asks_for_a_value_left_out(service, book):
+    page, asked = (
+        visit(service, f"/datasets/{book['id']}/subsets"),
+        {"name": fresh_name(), "column.1": "0", "op.1": "in"},
+    )
+    assert "Fill in the value to compare 'id' with." in send(service, page, "subsets", asked, 422).text
+    assert shown(service, send(service, page, "subsets", asked | {"value.1": "A-1, A-2"}))["rows"] == 2
