@@ -171,10 +171,11 @@ def test_a_model_is_usable_without_its_training_rows(bank):
     ok(bank.cards.post("/v1/models/cards-lent/versions", json={"threshold": 0.2}), 201)
     for page in ("/models/cards-lent", "/models/cards-lent/report.html"):
         assert bank.cards.get(page).status_code == 200
-    problem(bank.cards.post("/v1/evaluations", json={"model": "cards-lent", "method": {"type": "holdout"}}), 403)
     plot = "/v1/models/cards-lent/plots/boundary.svg?x=balance&y=income"
     with_rows, without = (http.get(plot).raise_for_status().text for http in (bank.boss, bank.cards))
     assert len(without) < len(with_rows)
+    refused = bank.cards.post("/v1/evaluations", json={"model": "cards-lent", "method": {"type": "holdout"}})
+    assert problem(refused, 403)["detail"].endswith("and this needs a dataset outside them.")
 
 
 def test_reads_are_audited(bank):
