@@ -106,7 +106,7 @@ def _cuts(fields: Fields, deed: str = "", subject: str = "") -> Steps:
     if deed == "add":
         number = fields.get("new_cut", "")
     cuts = [_number(text) for text in typed.values()] + ([_number(number)] if number or deed == "add" else [])
-    return {"cuts": (sorted(set(cuts)) if deed else cuts) or None, "monotone": fields.get("monotone")}
+    return {"cuts": sorted(set(cuts)) if deed else cuts, "monotone": fields.get("monotone")}
 
 
 def _number(text: str) -> float:
@@ -154,7 +154,7 @@ async def _page(
         drawn = {"groups": [[name for name in grouped if grouped[name] == at] for at in sorted(set(grouped.values()))]}
     else:
         cuts = [it["upper"] for it in its_bins if it.get("upper") is not None]
-        drawn = {"cuts": cuts or None, "monotone": recipe.transform_of(feature).monotone}
+        drawn = {"cuts": cuts, "monotone": recipe.transform_of(feature).monotone}
         if typed and not error and _cuts(typed)["cuts"] != drawn["cuts"]:
             typed = NO_FIELDS  # A new direction has moved the cuts.
     before = next(it for it in card.summary["characteristics"] if it["feature"] == feature)

@@ -166,3 +166,16 @@ def test_a_subset_takes_a_list_with_commas_and_asks_for_a_value_left_out(service
     )
     assert "Fill in the value to compare 'id' with." in send(service, page, "subsets", asked, 422).text
     assert shown(service, send(service, page, "subsets", asked | {"value.1": "A-1, A-2"}))["rows"] == 2
+
+
+def test_bins_are_merged_until_only_missing_values_stand_apart(service, book):
+    asked = {"features": ["income", "debt"], "transforms": {"income": {"cuts": [50]}}}
+    name = service.train(book, "status", classifier={"type": "scorecard"}, **asked)["name"]
+    page = visit(service, f"/models/{name}/bins", feature="income")
+    assert "merge 0" in page.values("button", "value")
+    made = shown(service, send(service, preview(service, page, "bins", {"do": "merge 0"}), "bins"))
+    assert len(made["summary"]["characteristics"][0]["bins"]) == 2
+    form = visit(service, f"/datasets/{book['id']}", like=f"{name}@2")
+    for method in ("scorecard", "additive", "blend", "boosted_trees", "logistic"):
+        again = shown(service, send(service, form, book["id"], {"classifier": method, "method": "none"}))
+        assert again["recipe"]["transforms"]["income"]["cuts"] == []

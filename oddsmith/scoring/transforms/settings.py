@@ -45,7 +45,9 @@ class Transform(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         default=None, ge=1, le=50, description="A natural cubic spline with this many columns, like R's `ns`."
     )
     cuts: Annotated[tuple[_Number, ...] | None, Traits("Cuts", "numbers", "24, 36", learns=False)] = Field(
-        default=None, min_length=1, max_length=100, description="Rising bounds of bins that are closed on the right."
+        default=None,
+        max_length=100,
+        description="Rising bounds of bins that are closed on the right. On a card, [] gives the numbers one bin.",
     )
     pool: Annotated[float | None, Traits("Pool levels under", "number", "1%", for_levels=True)] = Field(
         default=None, strict=True, gt=0, lt=1, description="Levels under this share of the rows become `(other)`."
