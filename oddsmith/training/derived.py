@@ -158,7 +158,7 @@ def read_numbers(table: "Table", name: str) -> Floats:
         place = f"in row {faults[0].row}" if faults[0].line is None else f"on line {faults[0].line}"
         raise InvalidError(
             "stray_value",
-            f"Column {quote(name)} is numeric, but {place} {faults[0].message} Correct it "
+            f"Column {quote(name)} is used as a number, but {place} {faults[0].message} Correct it "
             f"({len(numbers.strays):,} such in all), upload again with it among the `extra_missing_values`, "
             "or list the column under `categorical`.",
             faults,

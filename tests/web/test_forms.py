@@ -47,7 +47,7 @@ def test_no_value_in_any_field_breaks_a_page(service, forms):
     for path, fields in forms.items():
         for name, value in product(fields, ODD_VALUES):
             response = service.http.post(path, data=fields | {name: value})
-            assert response.status_code < 500, (path, name)
+            assert response.status_code < 500, (path, name, response.text)
             assert response.is_redirect or "<main" in response.text, (path, name)
 
 

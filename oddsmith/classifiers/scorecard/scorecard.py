@@ -20,7 +20,7 @@ from oddsmith.errors import Notice, listing
 FEATURE_LEVEL = 0.5  # the p-value that a feature's bins must reach
 CARD_LEVEL = 0.05  # and the one that the features must reach together
 WHY_LEFT_OUT: dict[Reason, str] = {
-    "no_information": "no bins that differ by more than chance would (give cuts to set your own)",
+    "no_information": "no bins that differ by more than chance would (give cuts or groups to set your own)",
     "redundant": "bins that only repeat other features'",
     "wrong_sign": "a coefficient against its own evidence, as other features already tell what it does",
 }
