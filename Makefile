@@ -15,7 +15,7 @@ install = $(if $(UV),$(UV) pip install --python $(1)/bin/python,$(1)/bin/python 
 export PATH := $(PATH):$(CURDIR)/.peers/seaweedfs/bin
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test pytest test-external test-cluster test-slow test-image test-lowest test-mlserver test-spark test-environments
+.PHONY: run test pytest test-thorough test-cluster test-slow test-image test-lowest test-mlserver test-spark test-environments
 .PHONY: faults bench lint openapi lock
 
 run: .venv/.requirements
@@ -25,11 +25,11 @@ run: .venv/.requirements
 test: lint pytest
 
 pytest: .venv/.requirements-dev
-	$(BIN)/pytest $(IN_PARALLEL) -m "not external and not slow" $(TESTS)
+	$(BIN)/pytest $(IN_PARALLEL) -m "not (external or sweep or slow)" $(TESTS)
 
-# The second tier: it needs the servers and browsers that .ci/run installs. The tests start their own, on loopback.
-test-external: test-environments
-	$(BIN)/pytest $(IN_PARALLEL) --cluster -m "external and not slow" $(TESTS)
+# The second tier: fuzzing, and tests that start the servers and browsers that .ci/run installs, on loopback.
+test-thorough: test-environments
+	$(BIN)/pytest $(IN_PARALLEL) --cluster -m "(external or sweep) and not slow" $(TESTS)
 
 # The part of it that runs on PostgreSQL, Redis and S3.
 test-cluster: .venv/.requirements-dev

@@ -14,7 +14,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 MARKS = {
     "backends": "under --cluster, run again with the shared service on PostgreSQL and Redis",
     "cluster": "runs on PostgreSQL or Redis; set automatically",
-    "external": "needs another server, browser or program, or kills real processes, so is left out of `make test`",
+    "external": "needs another server, browser or program, or kills or starves real processes; in the second tier",
+    "sweep": "fuzzes, or repeats a whole workflow for every type or guide; in the second tier",
     "slow": "too slow for every commit; runs only under --slow",
 }
 # Tests that use these fixtures, or are in these files, are marked external.
@@ -22,8 +23,12 @@ EXTERNAL_FIXTURES = {"backends", "browser", "program"}
 EXTERNAL_FILES = (
     "faults/test_kills.py",
     "faults/test_log_kills.py",
-    "faults/test_shutdown.py",
+    "faults/test_overload.py",
     "faults/test_resources.py",
+    "faults/test_shutdown.py",
+    "jobs/test_memory.py",
+    "jobs/test_worker.py",
+    "routers/test_connections.py",
     "test_browser*.py",
     "test_firefox.py",
 )

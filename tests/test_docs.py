@@ -42,6 +42,7 @@ def test_the_readmes_four_calls(service):
         "docs/challenger.md",
     ],
 )
+@pytest.mark.sweep
 def test_a_guide_prints_what_it_shows(service, default_model, capsys, page):
     exec("\n".join(blocks(page, "python", service)).replace("default-risk", default_model), {})
     assert capsys.readouterr().out == "".join(blocks(page, "text", service))

@@ -84,6 +84,7 @@ def test_flags_reach_the_recipe(service, default_dataset):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.sweep
 def test_every_classifier_can_be_summarised(service, write, classes):
     iris = load_iris()
     file = write(

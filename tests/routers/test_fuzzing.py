@@ -109,6 +109,7 @@ def failed_inside(service):
 
 
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
+@pytest.mark.sweep
 def test_every_reply_is_described_and_no_500(fuzzed, schema, real_parameters, method, path):
     operation, statuses = schema[path][method], set()
     modes = list(GenerationMode) if "{" in path or method != "GET" or operation.query else [GenerationMode.POSITIVE]

@@ -64,6 +64,7 @@ def send(service, content, name):
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.sweep
 def test_every_type_answers_identically_elsewhere(service, elsewhere, uploads, classifier):
     training, later = uploads
     has_two = training["columns"][-1]["distinct"] == 2

@@ -111,6 +111,7 @@ class TestEveryForm:
         assert archive.dump(archive.load(file_of(form), LIMITS)) == file_of(form)
         assert works(with_members(file_of(form), {}, ZIP_DEFLATED), "compressed on its way")
 
+    @pytest.mark.sweep
     def test_any_value_changed(self, form):
         file = file_of(form)
         # The parts that forms share are tried on a linear model and on a curved one.

@@ -43,6 +43,7 @@ def forms(service):
     }
 
 
+@pytest.mark.sweep
 def test_no_value_in_any_field_breaks_a_page(service, forms):
     for path, fields in forms.items():
         for name, value in product(fields, ODD_VALUES):
@@ -52,6 +53,7 @@ def test_no_value_in_any_field_breaks_a_page(service, forms):
 
 
 @pytest.mark.parametrize("name", ["evaluation", "monitoring", "curves_of", "feature", "x", "y"])
+@pytest.mark.sweep
 def test_no_value_in_a_reports_address_breaks_it(service, default_model, name):
     for value in ODD_VALUES:
         assert service.http.get(f"/models/{default_model}", params={name: value}).status_code in (200, 404, 422)

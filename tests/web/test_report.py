@@ -138,6 +138,7 @@ def test_the_sliders_stops_agree_with_evaluations_at_those_thresholds(service, d
     [(it, size) for it in CLASSIFIERS for size in (2, 3) if size == 2 or it["type"] not in TWO_CLASSES_ONLY],
     ids=str,
 )
+@pytest.mark.sweep
 def test_every_classifier_has_a_report_and_scores_a_case(service, datasets, classifier, classes):
     positive = "q" if classes == 2 else None
     model = service.train(

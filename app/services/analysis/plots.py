@@ -138,11 +138,6 @@ def pairs_plot(
     return draw_pairs(chosen[ranks][:MOST_PANELS], str(version.positive_class), version.reference, image_format)
 
 
-def numeric_features(context: Context, reference: str) -> list[str]:
-    """Names the features that a boundary can be drawn over."""
-    return [it.name for it in loading.resolve(context, reference).model.features if it.type == "numeric"]
-
-
 def boundary_axes(context: Context, reference: str, x: str | None = None, y: str | None = None) -> tuple[str, str]:
     """The features that `boundary_plot` would draw."""
     return _axes(loading.resolve(context, reference).model, x, y)

@@ -77,7 +77,6 @@ class Report:
     abilities: Abilities = field(default_factory=Abilities)
     slider: Slider | None = None
     bands: list[BandPoint] = field(default_factory=list)
-    numeric_features: list[str] = field(default_factory=list)
     axes: tuple[str, str] | None = None
 
     @cached_property

@@ -40,7 +40,7 @@ async def gather(context: Context, reference: str, view: View) -> Report:
         report.slider = await threshold_slider(context, report.evaluation, model.threshold)
         bands = await evaluations.curve(context, report.evaluation.id, CurveName.BANDS)
         report.bands = [it for it in bands.points if isinstance(it, BandPoint)]
-    report.numeric_features = numeric = await context.helpers.run(plots.numeric_features, context, model.reference)
+    numeric = report.abilities.numeric_features
     if len(numeric) == 2:
         report.axes = numeric[0], numeric[1]
     elif len(numeric) > 2:
