@@ -31,10 +31,9 @@ class Scores(NamedTuple):
 
 
 class RowScore(NamedTuple):
-    """One row's `Scores` in plain numbers. With two classes, `log_odds` are those of `Fitted.log_odds`."""
+    """One row's `Scores` in plain numbers."""
 
     probabilities: list[float]
-    log_odds: float | None = None
     points: int | None = None
     score: float | None = None
 

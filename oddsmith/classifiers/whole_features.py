@@ -80,9 +80,7 @@ def two_class_scores(log_odds: Floats, positive: int) -> Scores:
 def two_class_score(log_odds: float, positive: int, points: int | None = None) -> RowScore:
     """Return one row's score for the positive class's log-odds."""
     share = 1 / (1 + exp(min(-log_odds, 700)))
-    if positive:
-        return RowScore([1 - share, share], log_odds, points)
-    return RowScore([share, 1 - share], -log_odds, points)
+    return RowScore([1 - share, share] if positive else [share, 1 - share], points)
 
 
 def shift_to_base_rate(design: Design, log_odds: Floats) -> float:

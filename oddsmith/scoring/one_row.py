@@ -51,7 +51,8 @@ def answer_one(model: Plan, schema: InputSchema, sent: Any, threshold: float | N
     record = basic_record(model, label, shares)
     if score.score is not None:
         record["score"] = score.score
-    return OneAnswer(inputs, values, label, shares, threshold, details, record | details | flags)
+    record.update(details, **flags)
+    return OneAnswer(inputs, values, label, shares, threshold, details, record)
 
 
 def _contributions(model: Plan, values: list[float], x: list[float]) -> list[float]:

@@ -60,7 +60,7 @@ def test_every_route_to_an_answer_agrees(positive):
     log_odds, (baseline, parts) = form.log_odds(x), form.contributions(x)
     assert_allclose(by_sql(form, x), log_odds, atol=1e-12)
     assert_array_equal(from_plain(FITTED_FORMS, *to_plain(form), 5, 2).log_odds(x), log_odds)
-    assert_allclose([form.score_one(row).log_odds for row in x.tolist()], log_odds, atol=1e-12)
+    assert_allclose([form.score_one(row).probabilities for row in x.tolist()], form.score(x).probabilities, atol=1e-12)
     assert_allclose(baseline + parts.sum(axis=1), log_odds * (1 if positive else -1), atol=1e-12)
     assert_allclose([form.contributions_one(row)[1] for row in x.tolist()], parts, atol=1e-12)
     assert_allclose(form.contributions(crossed()[0])[1].mean(axis=0), 0, atol=1e-4)

@@ -87,7 +87,6 @@ class TestOnLoans:
         form = pickle.loads(pickle.dumps(fitted(kind)))
         alone = [form.score_one(row) for row in x.tolist()]
         assert_allclose([it.probabilities for it in alone], scores.probabilities, atol=1e-14)
-        assert_allclose([it.log_odds for it in alone], log_odds, atol=1e-12)
         assert [it.points for it in alone] == ([None] * len(x) if scores.points is None else scores.points.tolist())
         baselines, rows = zip(*map(form.contributions_one, x.tolist()), strict=True)
         assert set(baselines) == {baseline}

@@ -32,6 +32,14 @@ _FOR_ANY_BODY = frozenset({"decimal", "missing_values", "extra_missing_values"})
 _FOR_UPLOADS = frozenset({"format", "sheet", "types", "date_order", "two_digit_years", "skip_bad_lines"})
 
 
+class _JsonReply(Response):
+    """Starlette would take as long to work out these two headers as a model takes to score a row."""
+
+    def __init__(self, content: bytes) -> None:
+        self.status_code, self.body, self.background = 200, content, None
+        self.raw_headers = [(b"content-length", b"%d" % len(content)), (b"content-type", b"application/json")]
+
+
 def _documentation() -> dict[str, Any]:
     settings = TablePredictionSettings.model_json_schema()["properties"]
     request = {"$ref": "#/components/schemas/PredictionRequest"}
@@ -70,7 +78,7 @@ async def predict(request: Request, ref: ModelRef) -> Response:
     if media_type in _READ_AS_JSON:
         reading = _reading_of_json(request) if scope["query_string"] else None
         answer = await prediction.answer_json(context, served, await read_body(request), reading)
-        response = Response(answer.content, media_type=JSON)
+        response = _JsonReply(answer.content)
     elif kind := _TABLE_FORMATS.get(media_type):
         settings = _settings(request, request.query_params)
         answer = await table_prediction.answer(context, served, kind, await read_body(request), settings)

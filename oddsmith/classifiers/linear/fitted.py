@@ -66,11 +66,15 @@ class LinearFitted(Fitted):
         z = [1.0, *map(truediv, map(sub, row, centre), scale)]
         if not sum(map(abs, z)) <= FAR:
             return None
+        if self.positive is not None:
+            lead = sum(map(mul, z, by_class[1])) - sum(map(mul, z, by_class[0]))
+            lesser, greater = (odds := exp(-abs(lead))) / (1 + odds), 1 / (1 + odds)
+            return RowScore([lesser, greater] if lead > 0 else [greater, lesser])
         logs = [sum(map(mul, z, coefficients)) for coefficients in by_class]
         largest = max(logs)
         weights = [exp(log - largest) for log in logs]
         total = sum(weights)
-        return RowScore([weight / total for weight in weights], logs[1] - logs[0] if len(logs) == 2 else None)
+        return RowScore([weight / total for weight in weights])
 
     @cached_property
     def _as_lists(self) -> tuple[list[float], list[float], list[list[float]]]:
