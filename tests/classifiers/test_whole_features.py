@@ -81,7 +81,7 @@ class TestOnLoans:
 
     def test_one_row_in_plain_floats_is_answered_as_among_many(self, kind):
         x = awkward_loans(on_every_cut(fitted(kind)))[:400]
-        scores, log_odds = fitted(kind).score(x), fitted(kind).log_odds(x)
+        scores = fitted(kind).score(x)
         baseline, parts = fitted(kind).contributions(x)
         fitted(kind).score_one(x[0].tolist())
         form = pickle.loads(pickle.dumps(fitted(kind)))

@@ -78,7 +78,7 @@ async def predict(request: Request, ref: ModelRef) -> Response:
     if media_type in _READ_AS_JSON:
         reading = _reading_of_json(request) if scope["query_string"] else None
         answer = await prediction.answer_json(context, served, await read_body(request), reading)
-        response = _JsonReply(answer.content)
+        response: Response = _JsonReply(answer.content)
     elif kind := _TABLE_FORMATS.get(media_type):
         settings = _settings(request, request.query_params)
         answer = await table_prediction.answer(context, served, kind, await read_body(request), settings)
