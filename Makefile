@@ -67,8 +67,9 @@ test-environments: .venv/.requirements-dev .peers/mlserver/installed.lock
 	$(call install,$(@D)) --requirement $<
 	cp $< $@
 
+# On SQLite. To add PostgreSQL and Redis: make faults TESTS=--cluster
 faults: .venv/.requirements-dev
-	$(BIN)/pytest --capture=no tests/faults/test_kills.py tests/faults/test_log_kills.py --rounds $(ROUNDS) --fault-seed $(SEED)
+	$(BIN)/pytest --capture=no tests/faults/test_kills.py tests/faults/test_log_kills.py --rounds $(ROUNDS) --fault-seed $(SEED) $(TESTS)
 
 # Needs wrk. Name measurements to run only those: make bench ONLY="one-row svm"
 bench: .venv/.requirements-dev
