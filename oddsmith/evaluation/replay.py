@@ -75,6 +75,8 @@ class Side(BaseModel):
     referral_rate: float = Field(description="The share referred.")
     expected_positives: float = Field(description="Σ p over the approved rows.")
     expected_loss: float | None = Field(description="Σ p·`amount` over them. Null if no `amount` was named.")
+    weighted_expected_positives: float | None = Field(default=None, description="By weight, if rows are weighted.")
+    weighted_expected_loss: float | None = Field(default=None, description="Likewise.")
     rules: list[RuleCount] = Field(description="Each rule of its policy, in order.")
     segments: list[SegmentApproval] = Field(description="Approval by each `by` column and protected column.")
 
@@ -215,12 +217,15 @@ def _side(
 ) -> Side:
     codes = found.codes[side]
     approved, w = codes == APPROVE, np.ones(len(codes)) if weights is None else weights
-    risk = (w * found.probability)[approved]
+    risk = found.probability * approved
+    loss = None if amounts is None else np.nan_to_num(amounts) * risk
     return Side(
         approval_rate=np.average(approved, weights=w),
         referral_rate=np.average(codes == REFER, weights=w),
         expected_positives=risk.sum(),
-        expected_loss=None if amounts is None else np.nansum(risk * amounts[approved]),
+        expected_loss=None if loss is None else loss.sum(),
+        weighted_expected_positives=None if weights is None else weights @ risk,
+        weighted_expected_loss=None if weights is None or loss is None else weights @ loss,
         rules=[RuleCount(name=name, rows=rows) for name, rows in found.rules[side].items()],
         segments=[it for column in columns for it in _approvals(column, approved, w)],
     )

@@ -1,5 +1,6 @@
 """A replay's figures are those of asking each version about each row."""
 
+import json
 import re
 from collections import Counter
 
@@ -73,10 +74,14 @@ def test_a_weighted_sample_is_replayed_as_the_book_that_it_stands_for(service):
         for field in ("outcomes", "positives"):
             assert ours[f"weighted_{field}"] == pytest.approx(scale * theirs[field])
     for ours, theirs in zip(found["sides"], expected["sides"], strict=True):
-        for field in ("approval_rate", "referral_rate", "expected_positives", "expected_loss"):
-            factor = scale if field.startswith("expected") else 1
-            assert ours[field] == pytest.approx(factor * theirs[field])
+        for field in ("approval_rate", "referral_rate"):
+            assert ours[field] == pytest.approx(theirs[field])
+        for field in ("expected_positives", "expected_loss"):
+            assert ours[f"weighted_{field}"] == pytest.approx(scale * theirs[field])
         assert ours["segments"][1]["impact_ratio"] == pytest.approx(theirs["segments"][1]["impact_ratio"])
+    answers = service.predict(f"{name}@2", json.loads(sample.write_json()))
+    plain_sum = sum(it["probability"] for it in answers if it["decision"] == "approve")
+    assert found["sides"][0]["expected_positives"] == pytest.approx(plain_sum)
     ours, theirs = (visit(service, f"/replays/{it['id']}").tables["Swaps"] for it in (found, expected))
     assert [row[-1] for row in ours] == [row[-1] for row in theirs]
     calibrated = service.run("/v1/calibrations", {"model": f"{name}@2", "method": {"type": "base_rate", "rate": 0.3}})

@@ -26,7 +26,8 @@ def _swap(it: Json) -> list[object]:
 
 def _side(it: Json) -> list[object]:
     rates = percent(it["approval_rate"]), percent(it["referral_rate"])
-    return [reference(it["model"]), *rates, it["expected_positives"], it["expected_loss"]]
+    by = "" if it["weighted_expected_positives"] is None else "weighted_"
+    return [reference(it["model"]), *rates, it[f"{by}expected_positives"], it[f"{by}expected_loss"]]
 
 
 def _segment(it: Json) -> list[object]:
