@@ -37,12 +37,13 @@ class Paired:
         for model, value in enumerate(values):
             if value is not None:
                 influences[model] = influence(self.metric, y, predictions[model], self.positive, found.weights)
-        parts = [
-            covariance_of_means(influences[:, rows], weights[rows]) * (weights[rows].sum() / weights.sum()) ** 2
-            for rows in samples
-        ]
-        covariance = np.sum(parts, axis=0)
-        if found.groups is not None:  # Then the groups are what was sampled.
+        if found.groups is None:
+            parts = [
+                covariance_of_means(influences[:, rows], weights[rows]) * (weights[rows].sum() / weights.sum()) ** 2
+                for rows in samples
+            ]
+            covariance = np.sum(parts, axis=0)
+        else:  # The groups are what was sampled.
             for rows in samples:
                 influences[:, rows] -= np.average(influences[:, rows], axis=1, weights=weights[rows], keepdims=True)
             covariance = np.atleast_2d(np.cov([np.bincount(found.groups, it * weights) for it in influences]))

@@ -10,9 +10,9 @@ from oddsmith.errors import Notice
 _WORTH_A_WARNING = 1.5
 
 
-def design_effect(amounts: Floats, groups: Ints | None) -> float:
+def design_effect(amounts: Floats, groups: Ints) -> float:
     """Returns the variance of a sum of centred amounts (n,), over what it would be for independent rows; at least 1."""
-    if groups is None or not amounts.any():
+    if not amounts.any():
         return 1.0
     by_group = np.bincount(groups, amounts)
     return max(float(by_group @ by_group / (amounts @ amounts)), 1.0)

@@ -12,7 +12,7 @@ from oddsmith.errors import InvalidError, listing, quote
 from oddsmith.evaluation.checks import check_both_sides, check_fold_count
 from oddsmith.evaluation.methods import Bootstrap, CrossValidation, Holdout, OutOfTime, Resampling
 from oddsmith.limits import Limits
-from oddsmith.training.cases import Cases
+from oddsmith.training.cases import Cases, column_codes
 
 if TYPE_CHECKING:
     from oddsmith.tabular.table import Table
@@ -57,22 +57,10 @@ def split(method: Resampling, cases: Cases, table: "Table | None", limits: Limit
         assert table is not None
         return _out_of_time(method, cases, table)
     if isinstance(method, CrossValidation):
-        column = None if table is None or method.column is None else _column_codes(method.column, table, cases)
+        column = None if table is None or method.column is None else column_codes(method.column, table, cases)
         return _cross_validation(method, cases, column, limits)
     positions = np.arange(len(cases))
     return Splits("left-out row", 1, len(cases), lambda row: Split.judging_the_rest((positions != row) * 1))
-
-
-def _column_codes(name: str, table: "Table", cases: Cases) -> Ints:
-    """(n,) the cases' values in a fold or group column, numbered from 0."""
-    codes = table.labels(name).codes[cases.rows]
-    if missing := int((codes < 0).sum()):
-        raise InvalidError(
-            "missing_fold",
-            f"The fold or group column {quote(name)} is empty in {missing:,} of the rows to judge. "
-            "Give every row a value.",
-        )
-    return np.unique(codes, return_inverse=True)[1]
 
 
 def _out_of_time(method: OutOfTime, cases: Cases, table: "Table") -> Splits:

@@ -3,17 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.errors import InvalidError, quote
 from oddsmith.scoring.expressions.compiler import Compiler
 from oddsmith.scoring.expressions.syntax import parse
 from oddsmith.scoring.expressions.tree import Expression, inputs_behind
 from oddsmith.scoring.inputs.features import Feature
 from oddsmith.scoring.lineage import with_compared_levels
 from oddsmith.scoring.model import Model
+
+if TYPE_CHECKING:
+    from oddsmith.tabular.table import Table
 
 
 class Derivation(NamedTuple):
@@ -137,3 +141,15 @@ class Cases:
         size = theirs.max() + 1
         links = coo_array((np.ones(len(self)), (self.groups, theirs)), shape=(size, size))
         return replace(self, groups=connected_components(links, directed=False)[1][self.groups])
+
+
+def column_codes(name: str, table: "Table", cases: Cases) -> Ints:
+    """(n,) the cases' values in a fold or group column, numbered from 0."""
+    codes = table.labels(name).codes[cases.rows]
+    if missing := int((codes < 0).sum()):
+        raise InvalidError(
+            "missing_fold",
+            f"The fold or group column {quote(name)} is empty in {missing:,} of the rows to judge. "
+            "Give every row a value.",
+        )
+    return np.unique(codes, return_inverse=True)[1]

@@ -18,7 +18,7 @@ from oddsmith.scoring.model import THRESHOLD_TOO_HIGH, Model
 from oddsmith.scoring.population import Distribution, Population, as_binned, round_for_binning
 from oddsmith.scoring.recipe import Recipe
 from oddsmith.training import checks, derived, roles
-from oddsmith.training.cases import Cases
+from oddsmith.training.cases import Cases, column_codes
 from oddsmith.training.fitting import fit
 from oddsmith.training.leaks import leak_warnings
 from oddsmith.training.policies import with_policy
@@ -57,8 +57,7 @@ def train(
     cases, warnings = prepare(table, recipe, limits)
     checks.check_direction(recipe, cases.classes)
     if group_column:
-        codes = derived.with_derived(table, recipe, [group_column]).labels(group_column).codes[cases.rows]
-        cases = cases.grouped_by(np.unique(codes, return_inverse=True)[1])
+        cases = cases.grouped_by(column_codes(group_column, derived.with_derived(table, recipe, [group_column]), cases))
     if learn_from:
         cases = cases.take(learn_from(cases, derived.with_derived(table, recipe)))
     if not recipe.is_automatic:  # `auto` treats the features that a user named differently from the others.

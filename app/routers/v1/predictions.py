@@ -33,7 +33,7 @@ _FOR_UPLOADS = frozenset({"format", "sheet", "types", "date_order", "two_digit_y
 
 
 class _JsonReply(Response):
-    """Starlette would take as long to work out these two headers as a model takes to score a row."""
+    """Sets its two headers itself, since Starlette's general way is slow beside a prediction."""
 
     def __init__(self, content: bytes) -> None:
         self.status_code, self.body, self.background = 200, content, None

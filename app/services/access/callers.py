@@ -12,7 +12,7 @@ from app.schemas.access import Role
 from oddsmith.errors import ForbiddenError, listing, quote
 
 _RANK = {role: rank for rank, role in enumerate(Role)}
-_ID = re.compile("[0-9a-f]{32}")
+ID_PATTERN = "[0-9a-f]{32}"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ class Caller:
         """Refuses alike whether or not anything has that name."""
         if not self.sees(name):
             # An id, such as that of a model's training dataset, would tell the caller nothing.
-            cause = "this needs a dataset outside them" if _ID.fullmatch(name) else f"{quote(name)} is not one"
+            cause = (
+                "this needs a dataset outside them" if re.fullmatch(ID_PATTERN, name) else f"{quote(name)} is not one"
+            )
             raise ForbiddenError("confined", f"Your key is confined to names like {listing(self.only)}, and {cause}.")
 
     def require_unconfined(self, deed: str) -> None:

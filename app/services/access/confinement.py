@@ -17,7 +17,7 @@ from app.services.caches import RecentAnswers
 from app.storage.tables import AliasRow, AuditRow, DatasetRow, JobRow, ReportRow, VersionRow
 
 NAMED_TABLES = (DatasetRow, VersionRow, AliasRow)
-_ID = re.compile(r'"([0-9a-f]{32})"')
+_ID = re.compile(f'"({callers.ID_PATTERN})"')
 
 
 def visible(table: type) -> ColumnElement[bool]:
